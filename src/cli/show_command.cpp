@@ -1,0 +1,57 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "store/read.hpp"
+#include "view/detail.hpp"
+#include "view/summary.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct ShowOptions {
+  std::string file;
+  std::optional<std::string> nodes;
+  std::optional<std::string> devices;
+  bool detail = false;
+  bool sm_map = false;
+};
+
+ColumnFilter columns_to_show(const ShowOptions& options) {
+  if (options.detail)
+    return [&](TableKind table, const ColumnInfo&) { return options.sm_map || table != TableKind::sms; };
+  if (options.sm_map)
+    return only_columns({"name", "pci_address", "nsmid", "present", "cluster_group", "passed"});
+  return only_columns(summary_columns());
+}
+
+int run_show(const ShowOptions& options) {
+  const Census census = read_census(options.file, columns_to_show(options));
+  const Selection selection = select_rows(census, options.nodes, options.devices);
+  const Style style = Style::of(stdout);
+  if (!options.detail && !options.sm_map) std::cout << format_summary(census, selection, style);
+  for (const SelectedNode& node : selection) {
+    if (options.detail) std::cout << format_detail(census, node, style);
+    if (options.sm_map) std::cout << format_sm_map(census, node, style);
+  }
+  return exit_status::fine;
+}
+
+Command add_show_command(CLI::App& app) {
+  auto options = std::make_shared<ShowOptions>();
+  CLI::App* const command = app.add_subcommand("show", "Print a census");
+  command->add_option("FILE", options->file, "The census")->required()->type_name("");
+  command->add_option("--nodes", options->nodes, "Only these nodes, such as 'gpu[001-016]'")
+      ->type_name("HOSTLIST");
+  command
+      ->add_option("--devices", options->devices,
+                   "Only these GPUs: indexes in PCI order (0,2-3), PCI addresses or UUIDs")
+      ->type_name("LIST");
+  command->add_flag("--detail", options->detail, "Print every attribute of each node and GPU");
+  command->add_flag("--sm-map", options->sm_map, "Print each GPU's SM ids, holes and cluster groups");
+  return {command, [options] { return run_show(*options); }};
+}
+
+const CommandRegistration show_registration(2, add_show_command);
+
+}  // namespace
+}  // namespace gpucensus

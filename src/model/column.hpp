@@ -1,0 +1,58 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "model/cell.hpp"
+#include "model/column_info.hpp"
+
+namespace gpucensus {
+
+// One attribute for all rows of a table. Rows past its end read as skipped.
+class Column {
+ public:
+  using Values = std::variant<std::vector<std::int64_t>, std::vector<double>, std::vector<std::string>>;
+
+  explicit Column(ColumnInfoPtr info, std::size_t rows = 0);
+  // Empty `gaps` means that all rows are present. A number that is not finite becomes a gap.
+  Column(ColumnInfoPtr info, Values values, std::vector<Gap> gaps);
+
+  const ColumnInfo& info() const { return *info_; }
+  const ColumnInfoPtr& shared_info() const { return info_; }
+  const std::string& name() const { return info_->name; }
+  // The type held, which a rewritten file may have changed from the catalogue's.
+  ValueType type() const { return static_cast<ValueType>(values_.index()); }
+  std::size_t size() const { return gaps_.size(); }
+
+  Gap gap(std::size_t row) const { return row < gaps_.size() ? gaps_[row] : Gap::skipped; }
+  bool has(std::size_t row) const { return gap(row) == Gap::present; }
+  bool has_any() const;
+  std::optional<std::int64_t> integer(std::size_t row) const;
+  std::optional<double> number(std::size_t row) const;
+  // Empty for a gap and in a column of numbers.
+  std::string_view text(std::size_t row) const;
+  Cell cell(std::size_t row) const;
+
+  // A gap holds -1, NaN or "".
+  const Values& values() const { return values_; }
+  const std::vector<Gap>& gaps() const { return gaps_; }
+
+  // These two throw Error when text meets numbers.
+  void set(std::size_t row, const Cell& cell);
+  void append(Column&& other);
+
+  void resize(std::size_t rows);
+  // Keeps the given rows, each at most once, in that order.
+  void select(std::span<const std::size_t> rows);
+
+  friend bool operator==(const Column& left, const Column& right);
+
+ private:
+  void accept(ValueType incoming);
+
+  ColumnInfoPtr info_;
+  Values values_;
+  std::vector<Gap> gaps_;
+};
+
+}  // namespace gpucensus

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Slurm's host lists: "gpu[001-016,019],login1".
+namespace gpucensus {
+
+// Compares runs of digits by value, so that n2 comes before n10. A strict total order.
+bool natural_less(std::string_view left, std::string_view right);
+
+// Sorts, drops repeats and folds the last number of each name into ranges.
+std::string fold_hostlist(std::vector<std::string> names);
+
+// Keeps the order and the repeats. Commas and white space separate. Throws Error for bad syntax, and for
+// more than max_nodes names.
+std::vector<std::string> expand_hostlist(std::string_view hostlist);
+
+// "0-3,8" from rising numbers.
+std::string fold_numbers(std::span<const int> numbers);
+
+// The reverse of fold_numbers. Throws Error.
+std::vector<int> expand_numbers(std::string_view list);
+
+}  // namespace gpucensus

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+// The values of the two `status` columns. They are text, so that a reader keeps ones it does not know.
+namespace gpucensus {
+
+namespace node_status {
+inline constexpr std::string_view ok = "ok", no_gpus = "no_gpus", driver_error = "driver_error",
+                                  timeout = "timeout", absent = "absent";
+
+inline bool is_fault(std::string_view status) { return status != ok && status != no_gpus; }
+}  // namespace node_status
+
+namespace device_status {
+inline constexpr std::string_view ok = "ok", busy = "busy", hidden = "hidden", unusable = "unusable",
+                                  lost = "lost", timeout = "timeout", crashed = "crashed",
+                                  unbound = "unbound";
+
+inline bool is_fault(std::string_view status) { return status != ok && status != busy && status != hidden; }
+}  // namespace device_status
+
+}  // namespace gpucensus

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/cell.hpp"
+#include "model/column_info.hpp"
+
+namespace gpucensus {
+
+// Outside text made safe for a terminal or a line of a file: control characters and bad UTF-8 are escaped.
+std::string printable(std::string_view text);
+
+// Cuts to about `length` bytes, between characters, and marks the cut.
+std::string shorten(std::string_view text, std::size_t length);
+
+std::string_view trim(std::string_view text);
+
+// Keeps empty parts.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+// "1 GPU", "2 GPUs".
+std::string counted(std::size_t count, std::string_view noun);
+
+// Drivers differ in whether a name starts with "NVIDIA "; this is the name without it.
+std::string_view model_name(std::string_view name);
+
+// "79.2 GiB".
+std::string format_bytes(double bytes);
+
+// A value with its units, for a person: "3352.3 GB/s", "yes", or "missing (no_permission)".
+std::string format_cell(const ColumnInfo& info, const Cell& cell);
+
+// The names of the bits of `clock_event_reasons`, such as "hw_slowdown".
+std::vector<std::string_view> clock_event_names(std::int64_t reasons);
+
+// "2026-12-25T16:04:51.123456Z": sorts as text in the order of time.
+std::string format_utc(std::chrono::system_clock::time_point time);
+
+}  // namespace gpucensus

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace gpucensus {
+
+enum class Overwrite { no, yes };
+
+// Throws Error unless write_file could create `path` now.
+void check_writable(const std::filesystem::path& path, Overwrite overwrite);
+
+// Writes a temporary file, syncs it and renames it: `path` holds the old bytes or the new, never a part.
+void write_file(const std::filesystem::path& path, std::string_view bytes, Overwrite overwrite);
+
+// A file that a user typed or saved, without its byte order mark. Throws Error past `limit` bytes.
+std::string read_text_file(const std::filesystem::path& path, std::size_t limit);
+
+}  // namespace gpucensus

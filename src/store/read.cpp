@@ -1,0 +1,206 @@
+#include "store/read.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "model/error.hpp"
+#include "store/dataset.hpp"
+#include "store/format.hpp"
+
+namespace gpucensus {
+namespace {
+
+// Runs `action`, putting `place` in front of its error.
+template <class Action>
+auto within(std::string_view place, Action action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error("{}: {}", place, error.what());
+  }
+}
+
+h5::Handle open_file(const std::filesystem::path& path) {
+  if (access(path.c_str(), R_OK) != 0) throw Error("{}", std::strerror(errno));
+  if (std::filesystem::is_directory(path)) throw Error("is a folder, not a census file");
+  if (!std::filesystem::is_regular_file(path)) throw Error("is not a regular file");
+  if (std::filesystem::file_size(path) == 0) throw Error("the file is empty");
+  return h5::Handle(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::file_access()));
+}
+
+Record read_root_attributes(hid_t file) {
+  Record attributes = h5::read_attributes(file);
+  if (cell_of(attributes, "format").text() != format_name)
+    throw Error("an HDF5 file, but not a gpucensus census");
+  const auto version = cell_of(attributes, "format_version").integer();
+  if (!version || *version < 1) throw Error("has no valid format_version");
+  if (*version > format_version) {
+    throw Error("format version {} is newer than version {}, which this gpucensus reads; upgrade it",
+                *version, format_version);
+  }
+  attributes.erase("format");
+  attributes.erase("format_version");
+  return attributes;
+}
+
+std::optional<h5::Handle> open_group(hid_t parent, std::string_view name) {
+  if (!h5::has_member(parent, std::string(name))) return std::nullopt;
+  return within(name, [&] {
+    h5::Handle group = h5::open_member(parent, std::string(name));
+    if (H5Iget_type(group) != H5I_GROUP) throw Error("is not a group");
+    return group;
+  });
+}
+
+ColumnInfo describe_unknown(const std::string& name, const h5::Dataset& dataset) {
+  const Record attributes = h5::read_attributes(dataset.id());
+  ColumnInfo info{name};
+  info.units = cell_of(attributes, "units").text();
+  info.description = cell_of(attributes, "description").text();
+  const auto* const kind =
+      std::find(class_names.begin(), class_names.end(), cell_of(attributes, "class").text());
+  if (kind != class_names.end()) info.column_class = static_cast<ColumnClass>(kind - class_names.begin());
+  return info;
+}
+
+std::vector<std::string_view> required_columns(TableKind table) {
+  if (table == TableKind::nodes) return {"name", "status", "first_device", "device_count"};
+  if (table == TableKind::devices) return {"uuid", "status"};
+  return {};
+}
+
+// One table of a file. Surveying checks every shape and size, so that a bad file is refused before its data
+// is read.
+class StoredTable {
+ public:
+  StoredTable(hid_t file, TableKind kind, std::optional<std::size_t> rows)
+      : kind_(kind), rows_(rows), group_(open_group(file, name_of(kind))) {
+    if (const auto missing = open_group(file, "missing")) {
+      if (auto gaps = open_group(*missing, name_of(kind))) gaps_group_.emplace(std::move(*gaps));
+    }
+  }
+
+  std::size_t rows() const { return rows_.value_or(0); }
+
+  // Returns the bytes that the wanted columns will take.
+  std::size_t survey(const ColumnFilter& wanted) {
+    const auto required = required_columns(kind_);
+    std::vector<std::string> names;
+    if (group_) names = within(name_of(kind_), [&] { return h5::member_names(*group_); });
+    for (const std::string_view name : required) {
+      const auto found = std::find(names.begin(), names.end(), name);
+      if (found == names.end()) throw Error("{} is missing", path_of(name));
+      // A required column sets the length, so that an error names the column that differs.
+      if (name == required.front()) std::rotate(names.begin(), found, found + 1);
+    }
+    std::size_t bytes = 0;
+    for (const std::string& name : names) {
+      const bool needed =
+          name == "parent_uuid" || std::find(required.begin(), required.end(), name) != required.end();
+      bytes += within(path_of(name), [&] { return survey_column(name, needed ? nullptr : wanted); });
+    }
+    return bytes;
+  }
+
+  template <class ColumnType>
+  void load(BasicTable<ColumnType>& table) const {
+    table.resize(rows());
+    for (const ColumnInfoPtr& info : chosen_) {
+      auto gaps = within("/missing" + path_of(info->name), [&] { return read_gaps(info->name); });
+      within(path_of(info->name), [&] {
+        const h5::Dataset dataset(*group_, info->name);
+        if constexpr (std::is_same_v<ColumnType, Column>) {
+          table.put(Column(info, dataset.read_column(), std::move(gaps)));
+        } else {
+          gaps.resize(rows(), Gap::present);
+          table.put(SmMatrix(info, dataset.width(), dataset.read_matrix(), std::move(gaps)));
+        }
+      });
+    }
+  }
+
+ private:
+  std::string path_of(std::string_view column) const { return fmt::format("/{}/{}", name_of(kind_), column); }
+
+  void check_shape(const h5::Dataset& dataset, int rank) const {
+    if (dataset.rank() != rank) throw Error("has {} dimensions, not {}", dataset.rank(), rank);
+    const std::size_t limit = kind_ == TableKind::nodes ? max_nodes : max_devices;
+    if (dataset.rows() > limit) throw Error("has {} rows, past the limit of {}", dataset.rows(), limit);
+    if (dataset.width() > max_smids)
+      throw Error("has {} smids, past the limit of {}", dataset.width(), max_smids);
+    if (rows_ && dataset.rows() != *rows_)
+      throw Error("has {} rows, but the other columns have {}", dataset.rows(), *rows_);
+  }
+
+  std::size_t survey_column(const std::string& name, const ColumnFilter& wanted) {
+    const h5::Dataset dataset(*group_, name);
+    check_shape(dataset, kind_ == TableKind::sms ? 2 : 1);
+    rows_ = dataset.rows();
+    ColumnInfoPtr info = find_in_catalogue(kind_, name);
+    if (!info) {
+      ColumnInfo unknown = describe_unknown(name, dataset);
+      if (wanted && !wanted(kind_, unknown)) return 0;
+      unknown.type = dataset.type();
+      info = std::make_shared<const ColumnInfo>(std::move(unknown));
+    } else if ((info->type == ValueType::text) != (dataset.type() == ValueType::text)) {
+      throw Error("must hold {}", info->type == ValueType::text ? "text" : "numbers");
+    } else if (wanted && !wanted(kind_, *info)) {
+      return 0;
+    }
+    chosen_.push_back(info);
+    return dataset.decoded_bytes();
+  }
+
+  std::vector<Gap> read_gaps(const std::string& name) const {
+    if (!gaps_group_ || !h5::has_member(*gaps_group_, name)) return {};
+    const h5::Dataset dataset(*gaps_group_, name);
+    check_shape(dataset, 1);
+    return dataset.read_gaps();
+  }
+
+  TableKind kind_;
+  std::optional<std::size_t> rows_;
+  std::optional<h5::Handle> group_;
+  std::optional<h5::Handle> gaps_group_;
+  std::vector<ColumnInfoPtr> chosen_;
+};
+
+Census read_file(hid_t file, const ColumnFilter& wanted) {
+  Census census;
+  census.attributes = read_root_attributes(file);
+  StoredTable nodes(file, TableKind::nodes, std::nullopt);
+  StoredTable devices(file, TableKind::devices, std::nullopt);
+  std::size_t bytes = nodes.survey(wanted);
+  bytes += devices.survey(wanted);
+  StoredTable sms(file, TableKind::sms, devices.rows());
+  bytes += sms.survey(wanted);
+  if (bytes > max_census_bytes)
+    throw Error("would take {} GiB of memory, past the limit of {} GiB", bytes >> 30U,
+                max_census_bytes >> 30U);
+
+  nodes.load(census.nodes);
+  census.devices.resize(devices.rows());
+  census.sms.resize(devices.rows());
+  check_structure(census);
+  devices.load(census.devices);
+  sms.load(census.sms);
+  return census;
+}
+
+}  // namespace
+
+ColumnFilter only_columns(std::vector<std::string> names) {
+  return [names = std::move(names)](TableKind table, const ColumnInfo& info) {
+    return table == TableKind::nodes || std::find(names.begin(), names.end(), info.name) != names.end();
+  };
+}
+
+Census read_census(const std::filesystem::path& path, const ColumnFilter& wanted) {
+  h5::start();
+  return within(path.string(), [&] { return read_file(open_file(path), wanted); });
+}
+
+}  // namespace gpucensus

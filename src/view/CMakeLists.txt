@@ -1,0 +1,1 @@
+gpucensus_component(view PUBLIC gpucensus_model)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "view/selection.hpp"
+#include "view/terminal.hpp"
+
+namespace gpucensus {
+
+// The device columns that format_measurements reads.
+std::vector<std::string> measurement_summary_columns();
+
+// Per model, what `--measure` found beside the theoretical bandwidth. Empty if nothing was measured.
+std::string format_measurements(const Census& census, const Selection& selection, const Style& style);
+
+}  // namespace gpucensus

@@ -1,0 +1,83 @@
+#include "view/statuses.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/hostlist.hpp"
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct Remark {
+  bool harmless;
+  bool of_devices;
+  std::string status;
+  std::string detail;
+
+  bool operator<(const Remark& other) const {
+    return std::tie(harmless, of_devices, status, detail) <
+           std::tie(other.harmless, other.of_devices, other.status, other.detail);
+  }
+};
+
+struct Affected {
+  std::vector<std::string> nodes;
+  std::set<std::string_view> addresses;
+};
+
+std::map<Remark, Affected> collect_remarks(const Census& census, const Selection& selection) {
+  const Column& status = census.devices["status"];
+  const Column& seen = census.devices["sms_seen"];
+  const Column& reported = census.devices["multiprocessor_count"];
+  std::map<Remark, Affected> remarks;
+  for (const SelectedNode& node : selection) {
+    const auto add = [&](Remark remark) -> Affected& {
+      Affected& affected = remarks[std::move(remark)];
+      affected.nodes.emplace_back(census.nodes["name"].text(node.row));
+      return affected;
+    };
+    const std::string node_state(census.nodes["status"].text(node.row));
+    const std::string node_detail(census.nodes["status_detail"].text(node.row));
+    const bool sound = !node_status::is_fault(node_state);
+    if (!sound || !node_detail.empty()) add({sound, false, sound ? "note" : node_state, node_detail});
+    if (census.nodes["duplicate_name"].integer(node.row) == 1) {
+      add({false, false, "duplicate",
+           "Several machines have this name. Check their host names and slurm.conf."});
+    }
+    for (const SelectedDevice& device : node.devices) {
+      const std::size_t row = device.row;
+      const auto add_device = [&](Remark remark) {
+        add(std::move(remark)).addresses.insert(census.devices["pci_address"].text(row));
+      };
+      if (status.text(row) != device_status::ok) {
+        add_device({!device_status::is_fault(status.text(row)), true, std::string(status.text(row)),
+                    std::string(census.devices["status_detail"].text(row))});
+      } else if (seen.integer(row) && seen.integer(row) < reported.integer(row)) {
+        add_device({true, true, "note",
+                    fmt::format("The probe saw {} of {} SMs.", *seen.integer(row), *reported.integer(row))});
+      }
+    }
+  }
+  return remarks;
+}
+
+}  // namespace
+
+std::string format_statuses(const Census& census, const Selection& selection, const Style& style) {
+  std::vector<GridRow> rows;
+  for (const auto& [remark, affected] : collect_remarks(census, selection)) {
+    std::string where = fold_hostlist(affected.nodes);
+    if (remark.of_devices) {
+      where += affected.addresses.size() <= 2
+                   ? fmt::format(" {}", fmt::join(affected.addresses, ","))
+                   : fmt::format(" ({})", counted(affected.nodes.size(), "device"));
+    }
+    rows.push_back({{remark.status, where, remark.detail}, remark.harmless ? Tone::plain : Tone::bad});
+  }
+  return format_grid(rows, style);
+}
+
+}  // namespace gpucensus

@@ -1,0 +1,28 @@
+#include "model/wire.hpp"
+
+#include <gtest/gtest.h>
+
+#include "model/error.hpp"
+#include "support/random_census.hpp"
+
+namespace gpucensus {
+namespace {
+
+TEST(Wire, DecodeUndoesEncode) {
+  std::mt19937 random(3);
+  for (int trial = 0; trial < 100; ++trial) {
+    const Census census = testing::random_census(random);
+    ASSERT_TRUE(wire::decode<Census>(wire::encode(census)) == census) << trial;
+  }
+}
+
+TEST(Wire, RefusesEveryTruncation) {
+  const std::string bytes =
+      wire::encode(make_node_census({{"name", "n1"}}, {{{{"uuid", "u"}}, {{"present", {1, 0}}}}}));
+  for (std::size_t length = 0; length < bytes.size(); ++length) {
+    EXPECT_THROW(wire::decode<Census>(std::string_view(bytes).substr(0, length)), Error) << length;
+  }
+}
+
+}  // namespace
+}  // namespace gpucensus

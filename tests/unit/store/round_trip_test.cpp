@@ -1,0 +1,91 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "model/error.hpp"
+#include "model/merge.hpp"
+#include "store/files.hpp"
+#include "store/read.hpp"
+#include "store/write.hpp"
+#include "support/random_census.hpp"
+
+namespace gpucensus {
+namespace {
+
+class Store : public ::testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove(path); }
+  Census read_back(const std::string& image, const ColumnFilter& wanted = nullptr) {
+    std::ofstream(path, std::ios::binary) << image;
+    return read_census(path, wanted);
+  }
+
+  // Large enough for chunked, compressed columns.
+  static Census large_census() {
+    Census census;
+    for (int node = 0; node < 300; ++node) {
+      std::vector<DeviceRecord> devices(8);
+      for (int gpu = 0; gpu < 8; ++gpu) {
+        devices[gpu] = {{{"uuid", fmt::format("GPU-{}-{}", node, gpu)},
+                         {"status", "ok"},
+                         {"total_memory", node * 977 + gpu}},
+                        {{"present", std::vector<std::int32_t>(20, 1)}}};
+      }
+      census.append(make_node_census({{"name", fmt::format("n{}", node)}, {"status", "ok"}}, devices));
+    }
+    return census;
+  }
+
+  const std::filesystem::path path = fmt::format("{}/store-test-{}.h5", ::testing::TempDir(), getpid());
+};
+
+TEST_F(Store, ReadUndoesWrite) {
+  std::mt19937 random(4);
+  for (int trial = 0; trial < 25; ++trial) {
+    Census census = testing::random_census(random);
+    census.attributes = {{"launcher", "é"}, {"trial", trial}, {"slurm_job", ""}};
+    ASSERT_TRUE(read_back(census_image(census)) == census) << trial;
+  }
+  const Census large = large_census();
+  EXPECT_TRUE(read_back(census_image(large)) == large);
+}
+
+TEST_F(Store, LoadsOnlyTheColumnsAskedFor) {
+  const Census census = read_back(census_image(large_census()), only_columns({}));
+  EXPECT_TRUE(census.devices.contains("uuid"));
+  EXPECT_FALSE(census.devices.contains("total_memory"));
+  EXPECT_FALSE(census.sms.contains("present"));
+}
+
+TEST_F(Store, AFlippedBitIsCaughtOrHarmless) {
+  const Census census = large_census();
+  const std::string image = census_image(census);
+  std::mt19937 random(5);
+  int caught = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    std::string damaged = image;
+    char& byte = damaged[random() % damaged.size()];
+    byte = static_cast<char>(byte ^ 1 << random() % 8);
+    try {
+      ASSERT_TRUE(read_back(damaged) == census) << trial;
+    } catch (const Error&) {
+      ++caught;
+    }
+    // HDF5 may keep a damaged file open, and would know it again by its inode.
+    std::filesystem::remove(path);
+  }
+  EXPECT_GT(caught, 200);
+}
+
+TEST_F(Store, AnExistingFileNeedsPermission) {
+  write_file(path, "old", Overwrite::no);
+  EXPECT_THROW(write_file(path, "new", Overwrite::no), Error);
+  EXPECT_EQ(read_text_file(path, 10), "old");
+  write_file(path, "\xEF\xBB\xBFnew", Overwrite::yes);
+  EXPECT_EQ(read_text_file(path, 10), "new");
+  EXPECT_THROW(read_text_file(path, 2), Error);
+}
+
+}  // namespace
+}  // namespace gpucensus
