@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-find_package(CUDAToolkit 12.0 REQUIRED)
+find_package(CUDAToolkit 12.4 REQUIRED)
 find_package(NVML REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "model/cell.hpp"
+
+namespace gpucensus {
+
+// What a failure of NVIDIA's libraries, or of the worker that called them, means for a census.
+enum class Cause {
+  none,
+  no_library,
+  stub_library,
+  not_loaded,
+  version_mismatch,
+  fabric_not_ready,
+  no_device,
+  unsupported,
+  no_permission,
+  out_of_memory,
+  in_use,
+  lost,
+  hung,
+  crashed,
+  other,
+};
+
+inline Gap gap_for(Cause cause) {
+  if (cause == Cause::no_library || cause == Cause::unsupported) return Gap::unsupported;
+  if (cause == Cause::no_permission) return Gap::no_permission;
+  return cause == Cause::hung ? Gap::timeout : Gap::error;
+}
+
+// The message names the call and its code.
+class DriverError : public std::runtime_error {
+ public:
+  DriverError(Cause cause, const std::string& message) : std::runtime_error(message), cause_(cause) {}
+  Cause cause() const { return cause_; }
+
+ private:
+  Cause cause_;
+};
+
+}  // namespace gpucensus

@@ -1,0 +1,171 @@
+#include "driver/nvml_device.hpp"
+
+#include <fmt/core.h>
+
+#include <fstream>
+
+#include "driver/nvml_reader.hpp"
+
+namespace gpucensus {
+namespace {
+
+// Deriving from the reader lets nvml.def call its members by their bare names.
+struct NvmlColumnReader : NvmlReader {
+  using NvmlReader::NvmlReader;
+
+  template <class Wanted>
+  void read(Record& values, Wanted wanted) {
+#define GROUP(title)
+#define NVML_COLUMN(name, type, units, kind, description, ...) \
+  if (wanted(#name)) values[#name] = __VA_ARGS__;
+#include "model/columns/nvml.def"
+#undef GROUP
+#undef NVML_COLUMN
+  }
+};
+
+// A MIG instance has these of its own; the rest belong to its GPU's row.
+bool is_instance_column(std::string_view name) {
+  return name == "framebuffer_memory" || name == "free_memory" || name == "compute_processes" ||
+         name == "mps_processes";
+}
+
+std::string nvml_uuid(nvmlDevice_t device) {
+  std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE + 1> uuid{};
+  nvml_call(NVML(nvmlDeviceGetUUID), device, uuid.data(), static_cast<unsigned>(uuid.size() - 1));
+  return uuid.data();
+}
+
+std::string nvml_name(nvmlDevice_t device) {
+  return NvmlReader(device).text(NVML(nvmlDeviceGetName)).to_string();
+}
+
+Cell capability_minor(const std::string& path) {
+  std::ifstream file(path);
+  std::string label;
+  int minor = 0;
+  while (file >> label >> minor) {
+    if (label == "DeviceFileMinor:") return minor;
+  }
+  return Gap::unsupported;
+}
+
+template <class Function>
+Cell system_text(Symbol<Function> symbol) {
+  std::array<char, 256> text{};
+  const nvmlReturn_t result = nvml_try(symbol, text.data(), static_cast<unsigned>(text.size() - 1));
+  return result == NVML_SUCCESS ? Cell(text.data()) : Cell(gap_for(cause_of(result)));
+}
+
+}  // namespace
+
+std::string nvml_file_version() { return nvml_library().version(); }
+
+Record start_nvml() {
+  nvml_call(NVML(nvmlInit_v2));
+  return {{"driver_version", system_text(NVML(nvmlSystemGetDriverVersion))},
+          {"nvml_version", system_text(NVML(nvmlSystemGetNVMLVersion))}};
+}
+
+unsigned count_nvml_gpus() {
+  unsigned count = 0;
+  nvml_call(NVML(nvmlDeviceGetCount_v2), &count);
+  return count;
+}
+
+std::vector<std::string> nvml_columns() {
+  std::vector<std::string> names;
+  Record unused;
+  NvmlColumnReader(nullptr).read(unused, [&](const char* name) {
+    names.emplace_back(name);
+    return false;
+  });
+  return names;
+}
+
+NvmlDevice NvmlDevice::at_index(unsigned index) {
+  nvmlDevice_t handle = nullptr;
+  nvml_call(NVML(nvmlDeviceGetHandleByIndex_v2), index, &handle);
+  return {handle, nullptr};
+}
+
+NvmlDevice NvmlDevice::find(const ListedDevice& wanted) {
+  const std::string& board = wanted.parent_uuid.empty() ? wanted.uuid : wanted.parent_uuid;
+  nvmlDevice_t handle = nullptr;
+  const nvmlReturn_t result =
+      nvml_try(NVML(nvmlDeviceGetHandleByPciBusId_v2), wanted.pci_address.c_str(), &handle);
+  if (result == NVML_ERROR_GPU_IS_LOST) throw_nvml_error("nvmlDeviceGetHandleByPciBusId_v2", result);
+  // An integrated GPU has no PCI address to go by.
+  if (result != NVML_SUCCESS || nvml_uuid(handle) != board)
+    nvml_call(NVML(nvmlDeviceGetHandleByUUID), board.c_str(), &handle);
+  const NvmlDevice gpu(handle, nullptr);
+  if (wanted.parent_uuid.empty()) return gpu;
+  for (const NvmlDevice& instance : gpu.instances()) {
+    if (nvml_uuid(instance.handle_) == wanted.uuid) return instance;
+  }
+  throw DriverError(Cause::no_device, "NVML does not list this MIG instance");
+}
+
+std::vector<NvmlDevice> NvmlDevice::instances() const {
+  std::vector<NvmlDevice> found;
+  const auto slots = NvmlReader(handle_).number(NVML(nvmlDeviceGetMaxMigDeviceCount)).integer().value_or(0);
+  for (unsigned index = 0; index < slots; ++index) {
+    nvmlDevice_t instance = nullptr;
+    if (nvml_try(NVML(nvmlDeviceGetMigDeviceHandleByIndex), handle_, index, &instance) == NVML_SUCCESS) {
+      found.push_back({instance, handle_});
+    }
+  }
+  return found;
+}
+
+std::vector<ListedDevice> NvmlDevice::list() const {
+  const ListedDevice gpu{NvmlReader(handle_).pci_address().to_string(), nvml_uuid(handle_), "",
+                         nvml_name(handle_), read("mig_mode").integer() == NVML_DEVICE_MIG_ENABLE};
+  std::vector<ListedDevice> listed{gpu};
+  if (!gpu.mig_mode) return listed;
+  for (const NvmlDevice& instance : instances()) {
+    listed.push_back({gpu.pci_address, nvml_uuid(instance.handle_), gpu.uuid, nvml_name(instance.handle_)});
+  }
+  return listed;
+}
+
+Cell NvmlDevice::read(std::string_view column) const {
+  Record values;
+  NvmlColumnReader(parent_ && !is_instance_column(column) ? parent_ : handle_)
+      .read(values, [&](const char* name) { return column == name; });
+  return cell_of(values, column);
+}
+
+void NvmlDevice::read(Record& values) const {
+  if (parent_) return read_instance(values);
+  NvmlColumnReader reader(handle_);
+  reader.read(values, [](const char*) { return true; });
+
+  // CUDA gives these too, but not for a GPU that is hidden or in MIG mode.
+  values["compute_mode"] = reader.number(NVML(nvmlDeviceGetComputeMode));
+  values["compute_capability_major"] = reader.output<0>(NVML(nvmlDeviceGetCudaComputeCapability));
+  values["compute_capability_minor"] = reader.output<1>(NVML(nvmlDeviceGetCudaComputeCapability));
+  if (nvmlPciInfo_t pci{}; reader.ask(NVML(nvmlDeviceGetPciInfo_v3), &pci) == Gap::present) {
+    const auto vendor_first = [](unsigned id) {
+      return fmt::format("{:04x}:{:04x}", id & 0xFFFFU, id >> 16U);
+    };
+    values["pci_id"] = vendor_first(pci.pciDeviceId);
+    values["pci_subsystem_id"] = vendor_first(pci.pciSubSystemId);
+  }
+}
+
+void NvmlDevice::read_instance(Record& values) const {
+  for (const std::string& name : nvml_columns()) values[name] = Gap::unsupported;
+  NvmlColumnReader reader(handle_);
+  reader.read(values, is_instance_column);
+  const Cell gpu_instance = values["gpu_instance_id"] = reader.number(NVML(nvmlDeviceGetGpuInstanceId));
+  const Cell compute_instance = values["compute_instance_id"] =
+      reader.number(NVML(nvmlDeviceGetComputeInstanceId));
+  const std::string folder = fmt::format("/proc/driver/nvidia/capabilities/gpu{}/mig/gi{}",
+                                         read("minor_number").to_string(), gpu_instance.to_string());
+  values["gpu_instance_cap_minor"] = capability_minor(folder + "/access");
+  values["compute_instance_cap_minor"] =
+      capability_minor(fmt::format("{}/ci{}/access", folder, compute_instance.to_string()));
+}
+
+}  // namespace gpucensus

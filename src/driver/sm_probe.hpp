@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace gpucensus {
+
+// Runs kernels/smid.ptx in the current context. Throws DriverError.
+class SmProbe {
+ public:
+  SmProbe(int sm_count, int block_threads);
+  ~SmProbe();
+
+  // By smid, up to %nsmid: 1 where a block ran, 0 for a hole.
+  std::vector<std::int32_t> find_present();
+
+  // By smid: the group of SMs that it shared thread block clusters with, numbered by lowest smid; -1 for
+  // none. Needs compute capability 9.0.
+  std::vector<std::int32_t> find_cluster_groups();
+
+ private:
+  struct Kernel;
+  std::unique_ptr<Kernel> kernel_;
+  unsigned sm_count_;
+  unsigned block_threads_;
+};
+
+}  // namespace gpucensus
