@@ -1,0 +1,207 @@
+#include "support/synthetic_fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <set>
+
+#include "model/merge.hpp"
+#include "support/synthetic_hardware.hpp"
+
+namespace gpucensus::testing {
+namespace {
+
+constexpr std::array kind_prefixes{"hgx", "quad", "hop",   "amp",    "pcie",
+                                   "mig", "viz",  "volta", "kepler", "cpu"};
+// As numbers of NodeKind.
+constexpr std::array<std::size_t, 20> fleet_pattern{0, 1, 2, 3, 4, 5, 6, 7, 8, 9,
+                                                    0, 0, 0, 0, 1, 2, 3, 3, 4, 6};
+
+#define GROUP(title)
+#define NVML_COLUMN(name, ...) #name,
+const std::set<std::string_view> known_to_nvml{
+    "uuid",
+    "name",
+#include "model/columns/nvml.def"
+};
+#undef GROUP
+#undef NVML_COLUMN
+const std::set<std::string_view> known_to_sysfs{
+    "node",       "parent_uuid", "pci_address",  "pci_id", "pci_subsystem_id", "pci_driver", "numa_node",
+    "local_cpus", "local_cores", "socket_cores", "status", "status_detail",    "notes",      "rank"};
+
+// The standard's distributions differ between libraries; its engines do not.
+class Scatter {
+ public:
+  Scatter(std::string_view name, std::uint64_t seed) {
+    for (const unsigned char letter : name) seed = (seed ^ letter) * 0x100000001b3U + 0x9e3779b97f4a7c15U;
+    engine_.seed(seed);
+  }
+
+  std::int64_t below(std::uint64_t limit) { return static_cast<std::int64_t>(engine_() % limit); }
+  // Bell-shaped around 1, and never further from it than `reach`.
+  double factor(double reach) {
+    return 1 + reach * static_cast<double>(below(1001) + below(1001) + below(1001) - 1500) / 1500;
+  }
+  std::string uuid() {
+    const std::uint64_t high = engine_(), low = engine_();
+    return fmt::format("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", high >> 32, high >> 16 & 0xffff, high & 0xffff,
+                       low >> 48, low & 0xffffffffffff);
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+const Census& cached_prototype(NodeKind kind, bool measured) {
+  static std::map<std::pair<NodeKind, bool>, Census> made;
+  const auto found = made.find({kind, measured});
+  if (found != made.end()) return found->second;
+  return made[{kind, measured}] = prototype_node(kind, measured);
+}
+
+void scatter_device(Census& census, std::size_t row, Scatter& scatter) {
+  Table& devices = census.devices;
+  const auto add = [&](std::string_view name, std::int64_t amount) {
+    if (const auto value = devices[name].integer(row)) devices.edit(name).set(row, *value + amount);
+  };
+  const auto scale = [&](std::string_view name, double factor) {
+    if (const auto value = devices[name].number(row)) devices.edit(name).set(row, *value * factor);
+  };
+  add("temperature", scatter.below(14));
+  scale("power_draw", scatter.factor(0.2));
+  if (!census.is_mig_instance(row)) add("total_memory", -scatter.below(4) * (2 << 20));
+  if (scatter.below(10) == 0) add("ecc_corrected_lifetime", scatter.below(300));
+  if (scatter.below(40) == 0) add("pcie_replays", scatter.below(20));
+  if (scatter.below(50) == 0) {
+    add("remapped_rows_corrected", 1 + scatter.below(3));
+    add("retired_pages_single_bit", 1 + scatter.below(3));
+  }
+  if (!devices["read_bandwidth"].has(row)) return;
+
+  const double memory_speed = scatter.factor(0.02);
+  for (const std::string name : {"read_bandwidth", "write_bandwidth", "copy_bandwidth"}) {
+    const double factor = memory_speed * scatter.factor(0.002);
+    scale(name, factor);
+    scale(name + "_share", factor);
+  }
+  scale("host_to_device_bandwidth", scatter.factor(0.06));
+  scale("device_to_host_bandwidth", scatter.factor(0.04));
+  scale("sustained_sm_clock", scatter.factor(0.01) - 0.01);
+  scale("power_draw_under_load", scatter.factor(0.1));
+  add("temperature_under_load", scatter.below(15));
+  // The software power cap is normal under load.
+  if (scatter.below(8) == 0) add("clock_event_reasons_under_load", 4);
+  for (const auto& [name, reach] : {std::pair("cycles", 2800), {"l2_latency", 33}}) {
+    SmMatrix& matrix = census.sms.edit(name);
+    std::vector<std::int32_t> by_smid(matrix.width(), matrix.at(row, 0));
+    for (std::int32_t& value : by_smid) value += static_cast<std::int32_t>(scatter.below(reach));
+    matrix.set(row, by_smid);
+  }
+}
+
+template <class Filter>
+void skip_columns(Census& census, std::size_t device, Filter is_lost) {
+  for (const Column* column : census.devices.columns()) {
+    if (is_lost(column->info())) census.devices.edit(column->name()).set(device, Gap::skipped);
+  }
+  for (const SmMatrix* matrix : census.sms.columns())
+    census.sms.edit(matrix->name()).set(device, Gap::skipped);
+}
+
+NodeKind kind_at(std::size_t index) {
+  return static_cast<NodeKind>(fleet_pattern.at(index % fleet_pattern.size()));
+}
+
+}  // namespace
+
+Census synthetic_node(NodeKind kind, const std::string& name, const FleetOptions& options) {
+  Census census = cached_prototype(kind, options.measured);
+  Scatter identity(name, options.seed), scatter(name, ~options.seed);
+  census.nodes.edit("name").set(0, name);
+  census.nodes.edit("hostname").set(0, name);
+  census.nodes.edit("boot_id").set(0, identity.uuid());
+  const std::int64_t host_memory = census.nodes["host_memory"].integer(0).value_or(0);
+  census.nodes.edit("host_memory").set(0, host_memory - identity.below(4096) * 4096);
+
+  std::string gpu_uuid, serial;
+  for (std::size_t row = 0; row < census.devices.rows(); ++row) {
+    const auto set = [&](std::string_view column, const Cell& cell) {
+      census.devices.edit(column).set(row, cell);
+    };
+    set("node", name);
+    if (census.is_mig_instance(row)) {
+      set("uuid", "MIG-" + identity.uuid());
+      set("parent_uuid", gpu_uuid);
+    } else {
+      gpu_uuid = "GPU-" + identity.uuid();
+      // The halves of a K80 share a serial.
+      if (kind != NodeKind::k80_4 || row % 2 == 0)
+        serial = fmt::format("1{:012}", identity.below(1'000'000'000'000));
+      set("uuid", gpu_uuid);
+      set("serial", serial);
+    }
+    scatter_device(census, row, scatter);
+  }
+  return census;
+}
+
+Census fleet_node(std::size_t index, const FleetOptions& options) {
+  const std::size_t place = index % fleet_pattern.size(), kind = fleet_pattern.at(place);
+  const auto among_first = [&](std::size_t places) {
+    return static_cast<std::size_t>(std::count(fleet_pattern.begin(), fleet_pattern.begin() + places, kind));
+  };
+  const std::size_t number =
+      index / fleet_pattern.size() * among_first(fleet_pattern.size()) + among_first(place) + 1;
+  Census census =
+      synthetic_node(kind_at(index), fmt::format("{}{:04}", kind_prefixes.at(kind), number), options);
+  if (options.in_use && census.devices.rows() > 0 && kind_at(index) != NodeKind::a100_mig) {
+    if (index % 23 == 22) make_busy(census, 0);
+    if (index % 29 == 28) make_hidden(census, 1);
+  }
+  return census;
+}
+
+std::size_t nodes_for_gpus(std::size_t gpus) {
+  std::size_t nodes = 0;
+  for (std::size_t found = 0; found < gpus; ++nodes)
+    found += cached_prototype(kind_at(nodes), false).nodes["gpu_count"].integer(0).value_or(0);
+  return nodes;
+}
+
+Census synthetic_fleet(std::size_t nodes, const FleetOptions& options) {
+  Census fleet;
+  fleet.attributes = {{"tool_version", tool_version()},
+                      {"created", "2026-03-02T08:00:00.000000Z"},
+                      {"command_line", "synthetic fleet"},
+                      {"launcher", "synthetic"},
+                      {"slurm_job", ""}};
+  for (std::size_t index = 0; index < nodes; ++index) fleet.append(fleet_node(index, options));
+  settle(fleet);
+  return fleet;
+}
+
+void make_busy(Census& census, std::size_t device) {
+  skip_columns(census, device, [](const ColumnInfo& info) {
+    return info.group == measurement_group || info.name == "nsmid" || info.name == "sms_seen" ||
+           info.name == "cluster_group_count";
+  });
+  census.devices.edit("status").set(device, "busy");
+  census.devices.edit("status_detail").set(device, "Another process computes on it, so it was not probed.");
+  census.devices.edit("compute_processes").set(device, 1);
+}
+
+void make_hidden(Census& census, std::size_t device) {
+  skip_columns(census, device, [](const ColumnInfo& info) {
+    return !known_to_sysfs.contains(info.name) && !known_to_nvml.contains(info.name);
+  });
+  census.devices.edit("status").set(device, "hidden");
+  census.devices.edit("status_detail").set(device, "Outside this job's view.");
+}
+
+void keep_only_sysfs(Census& census, std::size_t device, std::string_view status) {
+  skip_columns(census, device, [](const ColumnInfo& info) { return !known_to_sysfs.contains(info.name); });
+  census.devices.edit("status").set(device, status);
+}
+
+}  // namespace gpucensus::testing
