@@ -5,7 +5,7 @@
 namespace gpucensus {
 namespace {
 
-Cause cause_of(CUresult result) {
+Cause cuda_cause_of(CUresult result) {
   switch (result) {
     case CUDA_ERROR_STUB_LIBRARY:
       return Cause::stub_library;
@@ -45,7 +45,7 @@ const Library& cuda_library() {
 void throw_cuda_error(const char* call, CUresult result) {
   const char* name = nullptr;
   if (cuda_try(CUDA(cuGetErrorName), result, &name) != CUDA_SUCCESS || !name) name = "error";
-  throw DriverError(cause_of(result), fmt::format("{}: {} ({})", call, name, static_cast<int>(result)));
+  throw DriverError(cuda_cause_of(result), fmt::format("{}: {} ({})", call, name, static_cast<int>(result)));
 }
 
 }  // namespace gpucensus
