@@ -1,0 +1,48 @@
+#include <iostream>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "diff/format.hpp"
+#include "store/read.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct DiffOptions {
+  std::string old_file;
+  std::string new_file;
+  std::string format = "text";
+  bool all = false;
+};
+
+int run_diff(const DiffOptions& options) {
+  const Census before = read_census(options.old_file, diff_reads);
+  const Census after = read_census(options.new_file, diff_reads);
+  const std::string_view new_time = cell_of(after.attributes, "created").text();
+  if (!new_time.empty() && new_time < cell_of(before.attributes, "created").text())
+    report(options.new_file + " is older than " + options.old_file + "; the old census goes first");
+  const Diff diff = compare_censuses(before, after);
+  std::cout << (options.format == "json" ? format_diff_json(diff)
+                                         : format_diff_text(diff, Style::of(stdout), options.all));
+  return diff.changes.empty() ? exit_status::fine : exit_status::findings;
+}
+
+Command add_diff_command(CLI::App& app) {
+  auto options = std::make_shared<DiffOptions>();
+  CLI::App* const command = app.add_subcommand("diff", "Find what changed between two censuses");
+  command->add_option("OLD", options->old_file, "The earlier census")->required()->type_name("");
+  command->add_option("NEW", options->new_file, "The later census")->required()->type_name("");
+  command->add_option("--format", options->format, "text (the default) or json")
+      ->check(CLI::IsMember({"text", "json"}))
+      ->type_name("FORMAT");
+  command->add_flag("--all", options->all, "List every change of a column, not only the ten largest");
+  command->footer(
+      "Exit status: 0 without a change, 1 with one.\n\n"
+      "Example:\n  gpucensus diff before-maintenance.h5 after-maintenance.h5");
+  return {command, [options] { return run_diff(*options); }};
+}
+
+const CommandRegistration diff_registration(5, add_diff_command);
+
+}  // namespace
+}  // namespace gpucensus

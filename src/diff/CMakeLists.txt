@@ -1,0 +1,1 @@
+gpucensus_component(diff PUBLIC gpucensus_model gpucensus_view PRIVATE gpucensus_exports)

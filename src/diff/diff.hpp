@@ -1,0 +1,64 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/census.hpp"
+
+namespace gpucensus {
+
+enum class ChangeKind { removed, added, replaced, moved, changed };
+inline constexpr std::array<std::string_view, 5> change_kind_names{"removed", "added", "replaced", "moved",
+                                                                   "changed"};
+inline std::string_view name_of(ChangeKind kind) {
+  return change_kind_names.at(static_cast<std::size_t>(kind));
+}
+
+// The row of something that a census lacks.
+inline constexpr std::size_t no_row = static_cast<std::size_t>(-1);
+
+// One node or device, in the old census and in the new.
+struct RowPair {
+  std::size_t before = no_row;
+  std::size_t after = no_row;
+};
+
+// One thing that happened, with everything that it happened to.
+struct Change {
+  ChangeKind kind = ChangeKind::changed;
+  // The table of `rows` and `column`.
+  TableKind table = TableKind::devices;
+  std::vector<RowPair> rows;
+  // Null for `added` and `removed`.
+  ColumnInfoPtr column;
+  Cell before;
+  Cell after;
+  // Columns that changed as a consequence: a new driver brings new libraries.
+  std::set<std::string> consequences;
+};
+
+// Nodes or GPUs that one census could not read, so that nothing is known about their changes.
+struct Unseen {
+  TableKind table = TableKind::nodes;
+  bool in_new = true;
+  // Empty if the census does not list the node at all.
+  std::string status;
+  std::vector<RowPair> rows;
+};
+
+// Refers to the two censuses, which must outlive it.
+struct Diff {
+  const Census& before;
+  const Census& after;
+  // Hardware first, then by column.
+  std::vector<Change> changes;
+  std::vector<Unseen> unseen;
+};
+
+// Whether compare_censuses reads a column.
+bool diff_reads(TableKind table, const ColumnInfo& column);
+
+Diff compare_censuses(const Census& before, const Census& after);
+
+}  // namespace gpucensus

@@ -1,0 +1,160 @@
+#include "diff/hardware.hpp"
+
+#include <fmt/core.h>
+
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus {
+namespace {
+
+bool was_read(const Census& census, std::size_t node) {
+  return node != no_row && !node_status::is_fault(census.nodes["status"].text(node));
+}
+
+bool both_known_and_differ(std::string_view left, std::string_view right) {
+  return !left.empty() && !right.empty() && left != right;
+}
+
+class HardwareComparison {
+ public:
+  HardwareComparison(const Census& before, const Census& after, const Pairing& pairing, ChangeLog& log)
+      : before_(before), after_(after), pairing_(pairing), log_(log) {}
+
+  void log_unseen_nodes() {
+    for (std::size_t node = 0; node < before_.nodes.rows(); ++node) {
+      const RowPair rows{node, pairing_.nodes.of_old[node]};
+      if (!was_read(before_, node)) log_.add_unseen(TableKind::nodes, false, status_of(before_, node), rows);
+      if (rows.after == no_row) log_.add_unseen(TableKind::nodes, true, "", rows);
+    }
+    for (std::size_t node = 0; node < after_.nodes.rows(); ++node) {
+      if (!was_read(after_, node))
+        log_.add_unseen(TableKind::nodes, true, status_of(after_, node), {pairing_.nodes.of_new[node], node});
+    }
+  }
+
+  void log_removed() {
+    std::size_t gpu = no_row;
+    for (std::size_t row = 0; row < before_.devices.rows(); ++row) {
+      if (!before_.is_mig_instance(row)) gpu = row;
+      if (pairing_.devices.of_old[row] != no_row) continue;
+      const bool certain = gpu == row
+                               ? was_read(after_, pairing_.nodes.of_old[pairing_.old_node_of[row]])
+                               : gpu != no_row && lists_instances({gpu, pairing_.devices.of_old[gpu]}, true);
+      if (certain) log_.add({ChangeKind::removed}, {row, no_row}, device_label(before_, row));
+    }
+  }
+
+  void log_added() {
+    std::size_t gpu = no_row;
+    for (std::size_t row = 0; row < after_.devices.rows(); ++row) {
+      if (!after_.is_mig_instance(row)) gpu = row;
+      if (pairing_.devices.of_new[row] != no_row) continue;
+      const std::size_t old_node = pairing_.nodes.of_new[pairing_.new_node_of[row]];
+      const bool certain = gpu == row
+                               ? old_node == no_row || was_read(before_, old_node)
+                               : gpu != no_row && lists_instances({pairing_.devices.of_new[gpu], gpu}, false);
+      if (certain) log_.add({ChangeKind::added}, {no_row, row}, device_label(after_, row));
+    }
+  }
+
+  std::vector<RowPair> log_paired() {
+    std::vector<RowPair> same;
+    for (std::size_t row = 0; row < after_.devices.rows(); ++row) {
+      const RowPair rows{pairing_.devices.of_new[row], row};
+      if (rows.before == no_row) continue;
+      if (is_replacement(rows)) {
+        log_step(ChangeKind::replaced, "uuid", rows, std::to_string(row));
+        continue;
+      }
+      same.push_back(rows);
+      if (after_.is_mig_instance(row)) continue;
+      log_move(rows);
+      if (before_.devices["status"].text(rows.before) == device_status::timeout)
+        log_.add_unseen(TableKind::devices, false, device_status::timeout, rows);
+      if (after_.devices["status"].text(rows.after) == device_status::timeout)
+        log_.add_unseen(TableKind::devices, true, device_status::timeout, rows);
+    }
+    return same;
+  }
+
+ private:
+  static std::string_view status_of(const Census& census, std::size_t node) {
+    return census.nodes["status"].text(node);
+  }
+
+  bool differs(std::string_view column, RowPair rows) const {
+    return both_known_and_differ(before_.devices[column].text(rows.before),
+                                 after_.devices[column].text(rows.after));
+  }
+
+  // Without both UUIDs, another PCI id still proves that the slot holds another card.
+  bool is_replacement(RowPair rows) const {
+    const bool identified = !before_.devices["uuid"].text(rows.before).empty() &&
+                            !after_.devices["uuid"].text(rows.after).empty();
+    return differs(identified ? "uuid" : "pci_id", rows);
+  }
+
+  // Whether this is one GPU, whose MIG instances the new or the old census could list.
+  bool lists_instances(RowPair gpu, bool in_new) const {
+    if (gpu.before == no_row || gpu.after == no_row || is_replacement(gpu)) return false;
+    const Table& devices = (in_new ? after_ : before_).devices;
+    const std::size_t row = in_new ? gpu.after : gpu.before;
+    const std::string_view status = devices["status"].text(row);
+    return (status == device_status::ok || status == device_status::busy) && devices["mig_mode"].has(row);
+  }
+
+  void log_step(ChangeKind kind, std::string_view column, RowPair rows, std::string_view group = "") {
+    log_.add({kind,
+              TableKind::devices,
+              {},
+              find_in_catalogue(TableKind::devices, column),
+              before_.devices[column].cell(rows.before),
+              after_.devices[column].cell(rows.after)},
+             rows, group);
+  }
+
+  void log_move(RowPair rows) {
+    const std::string_view from = before_.nodes["name"].text(pairing_.old_node_of[rows.before]);
+    const std::string_view to = after_.nodes["name"].text(pairing_.new_node_of[rows.after]);
+    if (from != to) {
+      log_.add({ChangeKind::moved,
+                TableKind::devices,
+                {},
+                find_in_catalogue(TableKind::devices, "node"),
+                from,
+                to},
+               rows);
+    } else if (differs("pci_address", rows)) {
+      log_step(ChangeKind::moved, "pci_address", rows);
+    }
+  }
+
+  const Census& before_;
+  const Census& after_;
+  const Pairing& pairing_;
+  ChangeLog& log_;
+};
+
+}  // namespace
+
+std::vector<RowPair> compare_hardware(const Census& before, const Census& after, const Pairing& pairing,
+                                      ChangeLog& log) {
+  HardwareComparison comparison(before, after, pairing, log);
+  comparison.log_unseen_nodes();
+  comparison.log_removed();
+  comparison.log_added();
+  return comparison.log_paired();
+}
+
+std::string device_label(const Census& census, std::size_t device) {
+  const Table& devices = census.devices;
+  if (census.is_mig_instance(device))
+    return fmt::format("MIG {}",
+                       devices["mig_profile"].has(device) ? devices["mig_profile"].text(device) : "instance");
+  const std::string_view model = model_name(devices["name"].text(device));
+  return std::string(model.empty() ? trim(fmt::format("unknown GPU {}", devices["pci_id"].text(device)))
+                                   : model);
+}
+
+}  // namespace gpucensus

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "diff/change_log.hpp"
+#include "diff/pairing.hpp"
+
+namespace gpucensus {
+
+// Logs the nodes and GPUs that were not seen, and the devices that came, went, moved or were replaced.
+// Returns the devices that are the same in both censuses.
+std::vector<RowPair> compare_hardware(const Census& before, const Census& after, const Pairing& pairing,
+                                      ChangeLog& log);
+
+// "H100 80GB HBM3", "MIG 1g.10gb", or the PCI id of a GPU that has no name.
+std::string device_label(const Census& census, std::size_t device);
+
+}  // namespace gpucensus

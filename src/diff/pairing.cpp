@@ -1,0 +1,115 @@
+#include "diff/pairing.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <utility>
+
+namespace gpucensus {
+namespace {
+
+// One of the two censuses, as keys see it.
+struct Side {
+  const Census& census;
+  const std::vector<std::size_t>& node_of;
+  // Null for the old census.
+  const std::vector<std::size_t>* old_node_rows;
+
+  // A device's node, as a number that is the same in both censuses.
+  std::size_t node_key(std::size_t device) const {
+    return old_node_rows ? (*old_node_rows)[node_of[device]] : node_of[device];
+  }
+};
+
+class Matcher {
+ public:
+  Matcher(const Side& before, const Side& after, std::size_t old_rows, std::size_t new_rows)
+      : before_(before),
+        after_(after),
+        partners_{std::vector(old_rows, no_row), std::vector(new_rows, no_row)} {}
+
+  // Pairs the rows that are still single and have the same key, in row order. An empty key pairs nothing.
+  template <class Key>
+  Matcher& by(Key key_of) {
+    // Rows with one key form a chain.
+    std::unordered_map<std::string, std::size_t> first;
+    std::vector<std::size_t> next(partners_.of_old.size(), no_row);
+    for (std::size_t row = next.size(); row-- > 0;) {
+      if (partners_.of_old[row] != no_row) continue;
+      next[row] = std::exchange(first.try_emplace(key_of(before_, row), no_row).first->second, row);
+    }
+    first.erase("");
+    for (std::size_t row = 0; row < partners_.of_new.size() && !first.empty(); ++row) {
+      if (partners_.of_new[row] != no_row) continue;
+      const auto found = first.find(key_of(after_, row));
+      if (found == first.end() || found->second == no_row) continue;
+      partners_.of_new[row] = found->second;
+      partners_.of_old[found->second] = row;
+      found->second = next[found->second];
+    }
+    return *this;
+  }
+
+  Partners take() { return std::move(partners_); }
+
+ private:
+  const Side& before_;
+  const Side& after_;
+  Partners partners_;
+};
+
+std::string node_name_key(const Side& side, std::size_t node) {
+  return fmt::format("/{}", side.census.nodes["name"].text(node));
+}
+
+std::string host_key(const Side& side, std::size_t node) {
+  return fmt::format("{}/{}", node_name_key(side, node), side.census.nodes["hostname"].text(node));
+}
+
+// Tells apart machines that have the same name and host name.
+std::string host_and_gpu_key(const Side& side, std::size_t node) {
+  const RowRange devices = side.census.devices_of(node);
+  return fmt::format("{}/{}", host_key(side, node),
+                     devices.count > 0 ? side.census.devices["uuid"].text(devices.first) : "");
+}
+
+std::string uuid_key(const Side& side, std::size_t device) {
+  return std::string(side.census.devices["uuid"].text(device));
+}
+
+std::string slot_key(const Side& side, std::size_t device) {
+  if (side.node_key(device) == no_row) return "";
+  const Table& devices = side.census.devices;
+  std::string key = fmt::format("{}/{}", side.node_key(device), devices["pci_address"].text(device));
+  if (!side.census.is_mig_instance(device)) return key;
+  for (const char* column : {"parent_uuid", "mig_profile", "gpu_instance_id", "compute_instance_id"})
+    key += "/" + devices[column].cell(device).to_string();
+  return key;
+}
+
+// A UUID can stand in two places, and then neither has moved.
+std::string slot_and_uuid_key(const Side& side, std::size_t device) {
+  const std::string slot = slot_key(side, device);
+  return slot.empty() ? slot : slot + uuid_key(side, device);
+}
+
+}  // namespace
+
+Pairing pair_rows(const Census& before, const Census& after) {
+  Pairing pairing{before.node_rows(), after.node_rows()};
+  const Side old_side{before, pairing.old_node_of, nullptr};
+  const Side new_side{after, pairing.new_node_of, &pairing.nodes.of_new};
+  pairing.nodes = Matcher(old_side, new_side, before.nodes.rows(), after.nodes.rows())
+                      .by(host_and_gpu_key)
+                      .by(host_key)
+                      .by(node_name_key)
+                      .take();
+  pairing.devices = Matcher(old_side, new_side, before.devices.rows(), after.devices.rows())
+                        .by(slot_and_uuid_key)
+                        .by(uuid_key)
+                        .by(slot_key)
+                        .take();
+  return pairing;
+}
+
+}  // namespace gpucensus
