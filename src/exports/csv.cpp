@@ -3,26 +3,54 @@
 namespace gpucensus {
 namespace {
 
-std::string csv_text(std::string_view text) {
-  std::string field;
-  // A spreadsheet runs a field that starts like a formula.
-  if (!text.empty() && std::string_view("=+-@\t\r").find(text[0]) != text.npos) field = "'";
-  for (const char character : text) field.append(character == '"' ? 2 : 1, character);
-  return field.find_first_of(",\"\r\n") == field.npos ? field : '"' + field + '"';
+bool needs_apostrophe(std::string_view text, CsvDialect dialect) {
+  // Importers can trim the spaces in front of a formula.
+  const std::size_t first = text.find_first_not_of(' ');
+  const std::string_view starts = dialect == CsvDialect::spreadsheet ? "=+-@'0123456789" : "=+-@";
+  return first != text.npos && starts.find(text[first]) != starts.npos;
+}
+
+void append_csv_text(std::string& line, std::string_view outside_text, CsvDialect dialect) {
+  const std::string text = printable_lines(outside_text);
+  // Where the comma is the decimal sign, spreadsheets also split at semicolons.
+  const bool quoted = text.find_first_of(",;\"\n") != text.npos;
+  if (quoted) line += '"';
+  if (needs_apostrophe(text, dialect) || text.starts_with('\n')) line += '\'';
+  for (const char character : text) {
+    if (character == '"') line += '"';
+    line += character;
+  }
+  if (quoted) line += '"';
 }
 
 }  // namespace
 
-void export_csv(const Table& table, std::ostream& out) {
-  const auto columns = table.columns();
-  const auto write_line = [&](auto field_of) {
-    for (const Column* column : columns) out << (column == columns.front() ? "" : ",") << field_of(*column);
-    out << "\r\n";
+void export_csv(const Census& census, TableKind rows, std::span<const Field> fields, CsvDialect dialect,
+                std::ostream& out) {
+  std::string line;
+  const auto write_line = [&](auto append_field) {
+    line.clear();
+    for (const Field& field : fields) {
+      if (&field != fields.data()) line += ',';
+      append_field(field);
+    }
+    // Readers skip a blank line.
+    out << (line.empty() ? std::string_view("\"\"") : line) << "\r\n";
   };
-  write_line([](const Column& column) { return csv_text(column.name()); });
-  for (std::size_t row = 0; row < table.rows(); ++row) {
-    write_line([&](const Column& column) {
-      return column.type() == ValueType::text ? csv_text(column.text(row)) : column.cell(row).to_string();
+
+  if (dialect == CsvDialect::spreadsheet) out << "\xEF\xBB\xBF";
+  write_line([&](const Field& field) { append_csv_text(line, field.heading, dialect); });
+  const std::vector<std::size_t> node_of = census.node_rows();
+  const std::size_t count = (rows == TableKind::nodes ? census.nodes : census.devices).rows();
+  for (std::size_t row = 0; row < count; ++row) {
+    write_line([&](const Field& field) {
+      const std::size_t source = field.table == rows ? row : node_of[row];
+      if (!field.column->has(source)) return;
+      if (field.column->type() == ValueType::text) {
+        append_csv_text(line, field.column->text(source), dialect);
+      } else {
+        append_number(line, *field.column, source);
+      }
     });
   }
 }

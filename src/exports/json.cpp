@@ -1,6 +1,7 @@
 #include "exports/json.hpp"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 namespace gpucensus {
 namespace {
@@ -8,23 +9,34 @@ namespace {
 // Writes a table's rows as the members of objects, with each key encoded once.
 class JsonMembers {
  public:
-  explicit JsonMembers(const Table& table) {
-    for (const Column* column : table.columns())
-      keyed_.emplace_back(json_string(column->name()) + ": ", column);
+  JsonMembers(std::span<const Field> fields, TableKind table) {
+    std::set<std::string_view> keys;
+    // A node's own member of this name holds its devices.
+    if (table == TableKind::nodes) keys.emplace("devices");
+    for (const Field& field : fields) {
+      if (field.table != table || !keys.emplace(field.name).second) continue;
+      keyed_.emplace_back((keyed_.empty() ? "" : ", ") + json_string(field.name) + ": ", field.column);
+    }
   }
 
-  std::string of_row(std::size_t row) const {
-    std::string text;
+  const std::string& of_row(std::size_t row) {
+    text_.clear();
     for (const auto& [key, column] : keyed_) {
-      if (!text.empty()) text += ", ";
-      text += key;
-      text += json_value(column->cell(row));
+      text_ += key;
+      if (!column->has(row)) {
+        text_ += "null";
+      } else if (column->type() == ValueType::text) {
+        text_ += json_string(column->text(row));
+      } else {
+        append_number(text_, *column, row);
+      }
     }
-    return text;
+    return text_;
   }
 
  private:
   std::vector<std::pair<std::string, const Column*>> keyed_;
+  std::string text_;
 };
 
 }  // namespace
@@ -38,9 +50,10 @@ std::string json_value(const Cell& cell) {
   return cell.number() ? cell.to_string() : json_string(cell.text());
 }
 
-void export_json(const Census& census, std::ostream& out) {
-  const JsonMembers nodes(census.nodes);
-  const JsonMembers devices(census.devices);
+void export_json(const Census& census, std::vector<Field> fields, std::ostream& out) {
+  fields.insert(fields.begin(), {"name", "name", TableKind::nodes, &census.nodes["name"]});
+  JsonMembers nodes(fields, TableKind::nodes);
+  JsonMembers devices(fields, TableKind::devices);
   out << "{\"nodes\": [";
   for (std::size_t node = 0; node < census.nodes.rows(); ++node) {
     out << (node == 0 ? "\n" : ",\n") << "  {" << nodes.of_row(node) << ", \"devices\": [";

@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "exports/fields.hpp"
 #include "model/census.hpp"
 
 namespace gpucensus {
@@ -12,7 +13,8 @@ std::string json_string(std::string_view text);
 // `null` for a gap.
 std::string json_value(const Cell& cell);
 
-// {"nodes": [{<node columns>, "devices": [{<device columns>}]}]}, written row by row.
-void export_json(const Census& census, std::ostream& out);
+// {"nodes": [{<node columns>, "devices": [{<device columns>}]}]}, written row by row. A node always has its
+// name.
+void export_json(const Census& census, std::vector<Field> fields, std::ostream& out);
 
 }  // namespace gpucensus

@@ -1,0 +1,1 @@
+gpucensus_component(slurm PUBLIC gpucensus_model)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/census.hpp"
+#include "slurm/gres_type.hpp"
+
+// Slurm's configuration for the GPUs of a census, with like nodes folded into one hostlist.
+namespace gpucensus {
+
+struct SlurmConfig {
+  std::string text;
+  // Outside text in them is not yet printable.
+  std::vector<std::string> warnings;
+};
+
+enum class GresLinks { write, omit };
+
+// A whole gres.conf.
+SlurmConfig gres_conf(const Census& census, GresTypes types, GresLinks links = GresLinks::write);
+
+// The NodeName=, Gres= and Features= part of slurm.conf's node lines, for the same nodes.
+SlurmConfig slurm_node_lines(const Census& census, GresTypes types);
+
+}  // namespace gpucensus

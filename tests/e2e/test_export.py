@@ -1,0 +1,150 @@
+"""export --format json and csv, and what all formats share."""
+
+import csv
+import gzip
+import io
+import json
+import re
+from xml.etree import ElementTree
+
+import pytest
+from harness.census_file import CensusFile, Missing
+from harness.program import gpucensus, run
+from harness.rewrite import overwrite_rows, synthetic_census
+from harness.tools import require_programs
+
+FORMATS = ["json", "csv", "prometheus", "gres", "slurm-nodes"]
+HOSTILE = ["=1+1", "@SUM(1,2)", "+1", "-1", '",=2', "\t=3", "a\x1b[2J\x9b\rb", "two\nlines", b"\xff", "Grüße"]
+
+
+@pytest.fixture
+def census(tmp_path):
+    return synthetic_census(tmp_path / "fleet.h5", "--nodes", 10, "--measured")
+
+
+def export(census, *options, **keywords):
+    return gpucensus("export", census, "--format", *options, **keywords)
+
+
+def csv_rows(census, *options):
+    return list(csv.DictReader(io.StringIO(export(census, "csv", *options).stdout)))
+
+
+def without_gaps(rows, gap):
+    return [{key: gap if isinstance(value, Missing) else value for key, value in row.items()} for row in rows]
+
+
+def spreadsheet_cells(census, *options):
+    """What Gnumeric makes of each field below the header: (kind, content). A formula has no kind."""
+    require_programs("ssconvert")
+    table, sheet = census.with_suffix(".csv"), census.with_suffix(".gnumeric")
+    export(census, "csv", "-o", table, *options)
+    run(["ssconvert", table, sheet], env={"LC_ALL": "C.UTF-8", "HOME": str(census.parent)})
+    cells = ElementTree.fromstring(gzip.decompress(sheet.read_bytes())).iterfind(".//{*}Cell")
+    kinds = {"60": "text", "40": "number"}
+    return [(kinds.get(cell.get("ValueType")), cell.text) for cell in cells if cell.get("Row") != "0"]
+
+
+def test_json_holds_every_value_of_the_file(census):
+    file = CensusFile(census)
+    nodes = json.loads(export(census, "json").stdout)["nodes"]
+    devices = [node.pop("devices") for node in nodes]
+    assert nodes == without_gaps(file.nodes, None)
+    assert [device for group in devices for device in group] == without_gaps(file.devices, None)
+    assert [len(group) for group in devices] == [node["device_count"] for node in nodes]
+
+
+@pytest.mark.parametrize("table", ["nodes", "devices"])
+def test_csv_holds_every_value_of_the_file(census, table):
+    expected = without_gaps(getattr(CensusFile(census), table), "")
+    for row, values in zip(csv_rows(census, "--table", table), expected, strict=True):
+        assert row.keys() == values.keys()
+        assert {key: type(values[key])(field.removeprefix("'")) for key, field in row.items()} == values
+
+
+def test_columns_join_node_columns_to_an_asset_list(census):
+    overwrite_rows(census, "devices/asset_tag", ["A-17"])
+    overwrite_rows(census, "nodes/status", ["timeout"])
+    file = CensusFile(census)
+    rows = csv_rows(census, "--columns", "serial, node,status,", "--columns", "node.status asset_tag")
+    assert list(rows[0].items()) == [
+        ("serial", file.devices[0]["serial"]),
+        ("node", "amp0001"),
+        ("status", "ok"),
+        ("node.status", "timeout"),
+        ("asset_tag", "A-17"),
+    ]
+    versions = [row["driver_version"] for row in csv_rows(census, "--columns", "driver_version")]
+    assert versions == [file.node(name)["driver_version"] for name in file.column("node")]
+
+
+def test_columns_narrow_json(census):
+    overwrite_rows(census, "nodes/devices", [1])
+    node = json.loads(export(census, "json", "--columns", "uuid,node.status,devices").stdout)["nodes"][0]
+    uuids = CensusFile(census).column("uuid", "amp0001")
+    assert node == {"name": "amp0001", "status": "ok", "devices": [{"uuid": uuid} for uuid in uuids]}
+
+
+def test_a_known_column_that_was_not_measured_is_empty(tmp_path):
+    census = synthetic_census(tmp_path / "plain.h5", "--nodes", 1)
+    assert csv_rows(census, "--columns", "read_bandwidth") == [{"read_bandwidth": ""}] * 8
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["csv", "--columns", "node,seriel"], "no column is named 'seriel'; the nearest is serial"),
+        (["csv", "--columns", "vbios"], "the nearest is vbios_version"),
+        (["csv", "--columns", ","], "--columns names no column"),
+        (["csv", "--table", "nodes", "--columns", "uuid"], "uuid is a column of devices"),
+        (["gres", "--columns", "uuid"], "--columns does not apply to --format gres"),
+        (["csv", "--gres-type", "a100"], "--gres-type does not apply to --format csv"),
+        (["gres", "--gres-type", "a100=a b"], "is not NAME or MATCH=NAME"),
+        (["xml"], "xml not in"),
+    ],
+)
+def test_wrong_usage_is_one_line_and_keeps_the_earlier_output(census, options, message):
+    earlier = census.with_name("earlier")
+    earlier.write_text("kept")
+    result = export(census, *options, "-o", earlier, status=2)
+    assert message in result.stderr
+    assert result.stderr.count("\n") == 1
+    assert earlier.read_text() == "kept"
+
+
+def test_the_census_is_never_the_output(census):
+    before = census.read_bytes()
+    export(census, "csv", "-o", census, status=2)
+    assert census.read_bytes() == before
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_outside_text_sends_no_control_codes(census, form):
+    for column in ("nodes/name", "nodes/status", "devices/name", "devices/uuid", "devices/status_detail"):
+        overwrite_rows(census, column, HOSTILE[5:] if column == "nodes/status" else HOSTILE)
+    result = export(census, form)
+    assert not re.search("[\x00-\x09\x0b-\x1f]", result.stdout + result.stderr)
+    assert "\x9b" not in result.stdout + result.stderr or form == "json"
+
+
+def test_json_gives_outside_text_back(census):
+    overwrite_rows(census, "nodes/name", HOSTILE)
+    names = [node["name"] for node in json.loads(export(census, "json").stdout)["nodes"]]
+    assert names == [name.decode(errors="replace") if isinstance(name, bytes) else name for name in HOSTILE]
+
+
+def test_a_spreadsheet_runs_no_formula(census):
+    counts = [node["gpu_count"] for node in CensusFile(census).nodes]
+    overwrite_rows(census, "nodes/name", HOSTILE)
+    cells = spreadsheet_cells(census, "--table", "nodes", "--columns", "name,gpu_count")
+    escaped = ["\\t=3", "a\\x1b[2J\\x9b\\rb", "two\nlines", "\\xff", "Grüße"]
+    assert cells[0::2] == [("text", name) for name in HOSTILE[:5] + escaped]
+    assert cells[1::2] == [("number", str(count)) for count in counts]
+
+
+def test_a_spreadsheet_keeps_serials_and_versions(census):
+    texts = ["0324218055512", "580.10", "0-11", "0000:01:00.0", "1e5"]
+    overwrite_rows(census, "devices/serial", texts)
+    cells = spreadsheet_cells(census, "--spreadsheet", "--columns", "serial,node")
+    assert cells[0:10:2] == [("text", text) for text in texts]
+    assert census.with_suffix(".csv").read_bytes().startswith(b"\xef\xbb\xbfserial,node\r\n")

@@ -1,0 +1,102 @@
+#include <gmock/gmock.h>
+
+#include <set>
+#include <sstream>
+
+#include "exports/csv.hpp"
+#include "exports/metrics.hpp"
+#include "exports/prometheus.hpp"
+#include "model/text.hpp"
+#include "support/random_census.hpp"
+
+namespace gpucensus {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string csv_field(const char* column, const Cell& cell, CsvDialect dialect = CsvDialect::plain) {
+  const Census census = make_node_census({{"name", "n1"}}, {{{{column, cell}}}});
+  std::ostringstream out;
+  export_csv(census, TableKind::devices, ColumnChoice({column}, TableKind::devices).fields(census), dialect,
+             out);
+  const std::string text = out.str();
+  return text.substr(text.find('\n') + 1, text.size() - text.find('\n') - 3);
+}
+
+std::string metrics_of(const Census& census) {
+  std::ostringstream out;
+  export_prometheus(census, out);
+  return out.str();
+}
+
+TEST(Csv, QuotesWhatWouldSplitAField) {
+  EXPECT_EQ(csv_field("name", "Tesla T4"), "Tesla T4");
+  EXPECT_EQ(csv_field("name", "a,\"b\"\nc"), "\"a,\"\"b\"\"\nc\"");
+  EXPECT_EQ(csv_field("name", "a;b"), "\"a;b\"");
+  EXPECT_EQ(csv_field("name", Gap::error), "\"\"");
+}
+
+TEST(Csv, DisarmsFormulasButNotNegativeNumbers) {
+  for (const std::string formula : {"=1+1", "+1", "-1", "@SUM(A1)", "  =1"})
+    EXPECT_EQ(csv_field("name", formula), "'" + formula);
+  EXPECT_EQ(csv_field("name", "\t=1"), "\\t=1");
+  EXPECT_EQ(csv_field("name", "\r=1"), "\\r=1");
+  EXPECT_EQ(csv_field("name", "\n=1"), "\"'\n=1\"");
+  EXPECT_EQ(csv_field("numa_node", -1), "-1");
+}
+
+TEST(Csv, KeepsDigitsAsTextForSpreadsheetsOnly) {
+  EXPECT_EQ(csv_field("serial", "0324218055512"), "0324218055512");
+  EXPECT_EQ(csv_field("serial", "0324218055512", CsvDialect::spreadsheet), "'0324218055512");
+  EXPECT_EQ(csv_field("power_limit", 700.5, CsvDialect::spreadsheet), "700.5");
+}
+
+TEST(Csv, NumbersReadBackExactly) {
+  EXPECT_EQ(csv_field("total_memory", INT64_MIN), "-9223372036854775808");
+  EXPECT_EQ(csv_field("power_limit", -2.2250738585072014e-308), "-2.2250738585072014e-308");
+}
+
+TEST(Prometheus, UsesBaseUnits) {
+  const std::string text = metrics_of(
+      make_node_census({{"name", "n1"}, {"status", "ok"}, {"scan_time", "2026-01-01T00:00:01.500000Z"}},
+                       {{{{"uuid", "GPU-1"},
+                          {"theoretical_bandwidth", 3352.32},
+                          {"max_sm_clock", 1980},
+                          {"read_bandwidth_share", 94.9},
+                          {"temperature", Gap::unsupported}}}}));
+  const std::string labels = R"({node="n1",pci_address="",uuid="GPU-1"} )";
+  EXPECT_THAT(text,
+              HasSubstr("gpucensus_gpu_theoretical_bandwidth_bytes_per_second" + labels + "3352320000000\n"));
+  EXPECT_THAT(text, HasSubstr("gpucensus_gpu_max_sm_clock_hertz" + labels + "1980000000\n"));
+  EXPECT_THAT(text, HasSubstr("gpucensus_gpu_read_bandwidth_share_ratio" + labels + "0.949\n"));
+  EXPECT_THAT(text, HasSubstr("gpucensus_node_scan_timestamp_seconds{node=\"n1\"} 1767225601\n"));
+  EXPECT_THAT(text, ::testing::Not(HasSubstr("temperature")));
+}
+
+TEST(Prometheus, NamesEachMetricOnceAndConvertsItsUnits) {
+  for (const TableKind table : {TableKind::nodes, TableKind::devices}) {
+    std::set<std::string> names{"info", "status", "fault", "scan_timestamp_seconds"};
+    for (const auto& column : catalogue(table)) {
+      const auto metric = metric_of(table, *column);
+      if (!metric) continue;
+      EXPECT_TRUE(names.insert(metric->name).second) << metric->name;
+      if (column->units.empty() || column->units == "flag" || column->units == "mask") continue;
+      EXPECT_NE(metric->name, column->name) << "metrics.cpp lacks the unit " << column->units;
+    }
+  }
+}
+
+TEST(Prometheus, NeverRepeatsASeries) {
+  std::mt19937 random(5);
+  for (int trial = 0; trial < 20; ++trial) {
+    Census census = testing::random_census(random);
+    census.append(Census(census));
+    const std::string text = metrics_of(census);
+    std::set<std::string_view> seen;
+    for (const std::string_view line : split(text, '\n'))
+      ASSERT_TRUE(seen.insert(line.starts_with('#') ? line : line.substr(0, line.rfind(' '))).second) << line;
+  }
+}
+
+}  // namespace
+}  // namespace gpucensus
