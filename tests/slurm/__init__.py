@@ -1,0 +1,1 @@
+"""Tests on a real Slurm, which runs in namespaces of its own."""
