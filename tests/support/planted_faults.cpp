@@ -62,7 +62,7 @@ std::vector<FaultKind> fault_kinds() {
       {"GPU gone from the bus", "gpu-count", "hgx", node, {}, [](V v) { remove_device(v.census, v.device); }},
       {"old driver", "driver-version", "hop", node, {}, [](V v) { v.set_node("driver_version", "570.86.15"); }},
       {"lost GPU", "device-status", "viz", gpu, {}, [](V v) { v.lose_gpu("lost", "The GPU has fallen off the bus. Reboot the node."); }},
-      {"slow memory", "performance", "hgx", measured_gpu, {},
+      {"slow memory", "memory-bandwidth", "hgx", measured_gpu, {},
        [](V v) { for (const char* name : {"read_bandwidth", "write_bandwidth", "copy_bandwidth"}) v.scale(name, 0.88); }},
       {"silent node", "node-status", "amp", node, {}, [](V v) { v.lose_node("timeout", "No report before the deadline."); }},
       {"NVLinks down", "nvlink", "hop", gpu, {{"nvlink_active_count", 16}, {"nvlink_states", "0,0,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1,1"}}},
@@ -99,7 +99,9 @@ std::vector<FaultKind> fault_kinds() {
       {"slow PCIe generation", "pcie-generation", "hop", measured_gpu, {{"pcie_generation_under_load", 3}},
        [](V v) { v.scale("host_to_device_bandwidth", 0.25); v.scale("device_to_host_bandwidth", 0.25); }},
       {"wrong NUMA node", "numa-placement", "amp", gpu, {{"numa_node", 1}}},
-      {"slow host copies", "performance", "viz", measured_gpu, {}, [](V v) { v.scale("host_to_device_bandwidth", 0.7); }},
+      {"slow host copies", "host-bandwidth", "viz", measured_gpu, {}, [](V v) { v.scale("host_to_device_bandwidth", 0.7); }},
+      {"slot held to Gen3", "pcie-slot", "pcie", gpu, {{"pcie_generation_max", 3}}},
+      {"low clock under load", "sustained-clock", "hgx", measured_gpu, {}, [](V v) { v.scale("sustained_sm_clock", 0.85); }},
   };
   // clang-format on
 }

@@ -1,0 +1,155 @@
+#include "audit/audit.hpp"
+
+#include <set>
+
+#include "audit/expectation.hpp"
+#include "audit/finding.hpp"
+#include "audit/rule.hpp"
+#include "audit/waivers.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+struct Coverage {
+  std::size_t judged = 0;
+  // Devices that could have had the data; one that does not support it is not missed.
+  std::size_t missed = 0;
+};
+
+Coverage coverage_of(const Rule& rule, const Census& census) {
+  std::vector<const std::vector<Gap>*> gaps;
+  for (const std::string& name : rule.evidence) {
+    if (census.devices.contains(name)) gaps.push_back(&census.devices[name].gaps());
+    if (census.sms.contains(name)) gaps.push_back(&census.sms[name].gaps());
+  }
+  Coverage coverage;
+  for (std::size_t row = 0; row < census.devices.rows(); ++row) {
+    const auto any = [&](Gap gap) {
+      return std::any_of(gaps.begin(), gaps.end(), [&](const auto* column) { return (*column)[row] == gap; });
+    };
+    if (any(Gap::present)) {
+      ++coverage.judged;
+    } else if (!any(Gap::unsupported)) {
+      ++coverage.missed;
+    }
+  }
+  return coverage;
+}
+
+std::string why_no_data(const Rule& rule, const Census& census, const Coverage& coverage) {
+  if (census.devices.rows() == 0) return "the census has no GPU";
+  const bool never_measured =
+      std::all_of(rule.evidence.begin(), rule.evidence.end(), [&](const std::string& name) {
+        const auto info = find_in_catalogue(TableKind::devices, name);
+        return (!info || info->group == measurement_group) && !census.devices.contains(name) &&
+               !census.sms.contains(name);
+      });
+  if (never_measured) return "needs a scan with --measure";
+  return coverage.missed == 0 ? "no GPU here supports what it reads"
+                              : "its data could not be read on any GPU";
+}
+
+Verdicts ask(const Rule& rule, const Fleet& fleet) {
+  Verdicts verdicts;
+  if (!rule.evidence.empty()) {
+    const Coverage coverage = coverage_of(rule, fleet.census);
+    if (coverage.judged == 0) return {{}, why_no_data(rule, fleet.census, coverage)};
+    if (coverage.missed > 0)
+      verdicts.partly_skipped_because.push_back(
+          fmt::format("no data for {}", counted(coverage.missed, "device")));
+  }
+  rule.check(fleet, verdicts);
+  return verdicts;
+}
+
+// A value that the spec states is judged by the spec alone.
+void yield_to_spec(const Fleet& fleet, const StatedValues& stated, Verdicts& verdicts) {
+  for (auto& entry : verdicts.given) {
+    const std::string& column = entry.first.column;
+    std::erase_if(entry.second.nodes, [&](std::size_t node) { return stated.contains(column, node); });
+    std::erase_if(entry.second.devices,
+                  [&](std::size_t row) { return stated.contains(column, fleet.node_of[row]); });
+  }
+}
+
+using FaultedDevices = std::map<std::string_view, std::set<std::size_t>>;
+
+void drop_consequences(const Rule& rule, FaultedDevices& faulted, Verdicts& verdicts) {
+  for (auto& [verdict, subjects] : verdicts.given) {
+    if (verdict.severity != Severity::info)
+      faulted[rule.name].insert(subjects.devices.begin(), subjects.devices.end());
+    for (const std::string_view cause : rule.explained_by) {
+      const std::set<std::size_t>& explained = faulted[cause];
+      std::erase_if(subjects.devices, [&](std::size_t row) { return explained.contains(row); });
+    }
+  }
+}
+
+// Returns whether the rule found nothing wrong.
+bool add_findings(const Rule& rule, const Fleet& fleet, Verdicts& verdicts, std::vector<Finding>& findings) {
+  // Verdicts that differ only in their column read the same.
+  std::map<Verdict, Subjects> merged;
+  for (const auto& [verdict, subjects] : verdicts.given) {
+    if (!subjects.empty()) merged[{verdict.severity, verdict.message, verdict.remedy}].add(subjects);
+  }
+  const auto first = static_cast<std::ptrdiff_t>(findings.size());
+  for (auto& [verdict, subjects] : merged)
+    findings.push_back(make_finding(fleet, rule, verdict, std::move(subjects)));
+  std::stable_sort(findings.begin() + first, findings.end(), [](const Finding& left, const Finding& right) {
+    return left.node_rows < right.node_rows;
+  });
+  return merged.empty() || merged.begin()->first.severity == Severity::info;
+}
+
+}  // namespace
+
+std::size_t Result::count(Severity severity) const {
+  return static_cast<std::size_t>(
+      std::count_if(findings.begin(), findings.end(),
+                    [&](const Finding& finding) { return finding.severity == severity; }));
+}
+
+std::vector<std::string> columns(const Options& options) {
+  std::set<std::string> names;
+  const auto add = [&](const std::vector<std::string>& more) { names.insert(more.begin(), more.end()); };
+  add(Fleet::columns());
+  for (const Rule& rule : all_rules()) {
+    add(rule.evidence);
+    add(rule.also_reads);
+  }
+  if (options.spec) {
+    for (const SpecGroup& group : options.spec->groups) {
+      for (const Expectation& expectation : group.expectations) names.insert(expectation.column);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+Result run(const Census& census, const Options& options) {
+  const Fleet fleet(census, options);
+  const StatedValues stated(fleet);
+  const Waivers waivers(fleet);
+  FaultedDevices faulted;
+  Result result;
+  for (const Rule& rule : all_rules()) {
+    const std::string name(rule.name);
+    Verdicts verdicts = ask(rule, fleet);
+    if (!verdicts.skipped_because.empty()) {
+      result.skipped.push_back({name, verdicts.skipped_because});
+    } else {
+      for (const std::string& reason : verdicts.partly_skipped_because)
+        result.partly_skipped.push_back({name, reason});
+    }
+    drop_consequences(rule, faulted, verdicts);
+    if (rule.basis == Basis::peers) yield_to_spec(fleet, stated, verdicts);
+    waivers.apply(rule, verdicts);
+    if (add_findings(rule, fleet, verdicts, result.findings) && verdicts.skipped_because.empty())
+      result.passed.push_back(name);
+  }
+  std::stable_sort(result.findings.begin(), result.findings.end(),
+                   [](const Finding& left, const Finding& right) { return left.severity < right.severity; });
+  return result;
+}
+
+}  // namespace gpucensus::audit

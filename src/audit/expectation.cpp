@@ -1,0 +1,203 @@
+#include "audit/expectation.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "audit/words.hpp"
+#include "model/error.hpp"
+#include "model/hostlist.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+constexpr std::size_t most_listed_numbers = 1000;
+
+std::optional<double> named_number(const std::string& word, const ColumnInfo& info) {
+  using Names = std::map<std::string_view, double>;
+  static const Names flags{{"yes", 1}, {"on", 1},  {"true", 1},  {"enabled", 1},
+                           {"no", 0},  {"off", 0}, {"false", 0}, {"disabled", 0}};
+  static const Names modes{
+      {"default", 0}, {"prohibited", 2}, {"exclusive_process", 3}, {"exclusive process", 3}};
+  if (info.units == "flag" && flags.contains(word)) return flags.at(word);
+  if (info.name == "compute_mode" && modes.contains(word)) return modes.at(word);
+  if (info.name.starts_with("clock_event_reasons") && word == "none") return 0;
+  std::uint64_t bits = 0;
+  const char* const end = word.data() + word.size();
+  if (word.size() > 2 && word.starts_with("0x") && std::from_chars(word.data() + 2, end, bits, 16).ptr == end)
+    return static_cast<double>(bits);
+  return std::nullopt;
+}
+
+// How many of the column's units make one `unit`.
+std::optional<double> scale_of(std::string_view unit, const ColumnInfo& info) {
+  static const std::map<std::pair<std::string_view, std::string_view>, double> scales{
+      {{"bytes", "kib"}, 0x1p10}, {{"bytes", "mib"}, 0x1p20}, {{"bytes", "gib"}, 0x1p30},
+      {{"bytes", "tib"}, 0x1p40}, {{"bytes", "kb"}, 1e3},     {{"bytes", "mb"}, 1e6},
+      {{"bytes", "gb"}, 1e9},     {{"bytes", "tb"}, 1e12},    {{"kHz", "mhz"}, 1e3},
+      {{"kHz", "ghz"}, 1e6},      {{"MHz", "ghz"}, 1e3},      {{"GB/s", "tb/s"}, 1e3}};
+  if (unit.empty() || unit == lower_case(info.units)) return 1;
+  const auto found = scales.find({info.units, unit});
+  return found == scales.end() ? std::nullopt : std::optional(found->second);
+}
+
+struct TypedNumber {
+  double value;
+  // Half of the last digit typed: "79.2 GiB" stands for all that rounds to it.
+  double slack;
+};
+
+TypedNumber read_number(std::string_view typed, const ColumnInfo& info) {
+  std::string word = lower_case(trim(typed));
+  if (const auto named = named_number(word, info)) return {*named, 0};
+  if (info.units == "lanes" && word.starts_with('x')) word.erase(0, 1);
+  if (info.name.starts_with("pcie_generation") && word.starts_with("gen")) word = trim(word.substr(3));
+  double value = 0;
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  const std::string_view digits(word.data(), static_cast<std::size_t>(end - word.data()));
+  const auto scale = scale_of(trim(std::string_view(word).substr(digits.size())), info);
+  if (error != std::errc() || !std::isfinite(value) || !scale) {
+    throw Error("{} takes {}, not '{}'; a range is {{min: A, max: B}} and a list [A, B]", info.name,
+                info.units == "flag" ? "yes or no"
+                : info.units.empty() ? "a number"
+                                     : "a number of " + info.units,
+                shorten(typed, 60));
+  }
+  const bool exact = (info.type == ValueType::integer && *scale == 1) || digits.find('e') != digits.npos;
+  const std::size_t point = digits.find('.');
+  const double decimals = point == digits.npos ? 0 : static_cast<double>(digits.size() - point - 1);
+  return {value * *scale, exact ? 0 : *scale * std::pow(10, -decimals) / 2};
+}
+
+std::string describe_expectation(const Expectation& expectation) {
+  if (expectation.values.size() == 1)
+    return expectation.values[0].empty() ? "nothing" : expectation.values[0];
+  if (!expectation.values.empty()) return fmt::format("one of {}", fmt::join(expectation.values, ", "));
+  if (expectation.min && expectation.max) return fmt::format("{} to {}", *expectation.min, *expectation.max);
+  return expectation.min ? "at least " + *expectation.min : "at most " + expectation.max.value_or("");
+}
+
+[[noreturn]] void refuse_column(const Spec& spec, const Expectation& expectation) {
+  std::vector<std::string_view> known;
+  for (const TableKind table : {TableKind::devices, TableKind::nodes}) {
+    for (const ColumnInfoPtr& info : catalogue(table)) known.push_back(info->name);
+  }
+  throw Error("{}: line {}: {}", spec.source, expectation.line,
+              unknown_name("column", expectation.column, known));
+}
+
+Rows nodes_of(const Fleet& fleet, const SpecGroup& group) {
+  Rows nodes;
+  for (const std::string& name : group.nodes) {
+    const Rows& named = fleet.nodes_named(name);
+    nodes.insert(nodes.end(), named.begin(), named.end());
+  }
+  if (!group.nodes.empty()) return nodes;
+  for (const std::size_t node : fleet.all_nodes()) {
+    if (!fleet.gpus_of[node].empty()) nodes.push_back(node);
+  }
+  return nodes;
+}
+
+}  // namespace
+
+SpecColumn find_spec_column(std::string_view name, const Census& census) {
+  const bool of_nodes = name.starts_with(node_column_prefix);
+  if (of_nodes) name.remove_prefix(node_column_prefix.size());
+  for (const Table* table : {&census.devices, &census.nodes}) {
+    if (of_nodes && table->kind() != TableKind::nodes) continue;
+    if (auto info = find_in_catalogue(table->kind(), name)) return {table->kind(), std::move(info)};
+    if (table->contains(name)) return {table->kind(), (*table)[name].shared_info()};
+  }
+  return {};
+}
+
+Matcher::Matcher(const Expectation& expectation, const ColumnInfo& info)
+    : is_model_name_(info.name == "name"), description_(shorten(describe_expectation(expectation), 120)) {
+  bool backwards = false;
+  if (info.type == ValueType::text) {
+    for (const std::string& value : expectation.values) texts_.insert(comparable(value));
+    if (expectation.min) min_text_ = comparable(*expectation.min);
+    if (expectation.max) max_text_ = comparable(*expectation.max);
+    backwards = min_text_ && max_text_ && !min_text_->starts_with(*max_text_ + ".") &&
+                natural_less(*max_text_, *min_text_);
+  } else if (expectation.values.empty()) {
+    constexpr double unbounded = std::numeric_limits<double>::infinity();
+    numbers_.emplace_back(expectation.min ? read_number(*expectation.min, info).value : -unbounded,
+                          expectation.max ? read_number(*expectation.max, info).value : unbounded);
+    backwards = numbers_[0].first > numbers_[0].second;
+  } else {
+    if (expectation.values.size() > most_listed_numbers)
+      throw Error("more than the limit of {} numbers in a list", most_listed_numbers);
+    for (const std::string& value : expectation.values) {
+      const TypedNumber number = read_number(value, info);
+      numbers_.emplace_back(number.value - number.slack, number.value + number.slack);
+    }
+  }
+  if (backwards) throw Error("the min of {} is above its max", info.name);
+}
+
+std::string Matcher::comparable(std::string_view text) const {
+  std::string lower = lower_case(trim(text));
+  constexpr std::string_view vendor = "nvidia ";
+  return is_model_name_ && lower.starts_with(vendor) ? lower.substr(vendor.size()) : lower;
+}
+
+bool Matcher::accepts(const Cell& cell) const {
+  if (const auto number = cell.number()) {
+    return std::any_of(numbers_.begin(), numbers_.end(), [&](const auto& interval) {
+      return interval.first <= *number && *number <= interval.second;
+    });
+  }
+  const std::string text = comparable(cell.text());
+  if (!min_text_ && !max_text_) return texts_.contains(text);
+  // A max of 580 takes in all of 580.x.
+  return !(min_text_ && natural_less(text, *min_text_)) &&
+         !(max_text_ && natural_less(*max_text_, text) && !text.starts_with(*max_text_ + "."));
+}
+
+void for_each_expectation(
+    const Fleet& fleet,
+    const std::function<void(const Expectation&, const SpecColumn&, const Rows&)>& visit) {
+  if (!fleet.options.spec) return;
+  const Spec& spec = *fleet.options.spec;
+  for (const SpecGroup& group : spec.groups) {
+    for (const Expectation& expectation : group.expectations) {
+      if (!find_spec_column(expectation.column, fleet.census).info) refuse_column(spec, expectation);
+    }
+  }
+  std::map<const ColumnInfo*, std::vector<bool>> settled;
+  for (auto group = spec.groups.rbegin(); group != spec.groups.rend(); ++group) {
+    const Rows nodes = nodes_of(fleet, *group);
+    for (const Expectation& expectation : group->expectations) {
+      const SpecColumn column = find_spec_column(expectation.column, fleet.census);
+      std::vector<bool>& taken =
+          settled.try_emplace(column.info.get(), fleet.census.nodes.rows()).first->second;
+      Rows in_force;
+      for (const std::size_t node : nodes) {
+        if (!taken[node]) in_force.push_back(node);
+        taken[node] = true;
+      }
+      visit(expectation, column, in_force);
+    }
+  }
+}
+
+StatedValues::StatedValues(const Fleet& fleet) {
+  for_each_expectation(fleet, [&](const Expectation& expectation, const SpecColumn&, const Rows& nodes) {
+    if (expectation.values.size() != 1) return;
+    std::vector<bool>& stated =
+        by_column_.try_emplace(expectation.column, fleet.census.nodes.rows()).first->second;
+    for (const std::size_t node : nodes) stated[node] = true;
+  });
+}
+
+bool StatedValues::contains(std::string_view column, std::size_t node) const {
+  const auto found = by_column_.find(column);
+  return found != by_column_.end() && found->second[node];
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "audit/fleet.hpp"
+
+namespace gpucensus::audit {
+
+// Before a node column's name, where the devices have a column of that name too.
+inline constexpr std::string_view node_column_prefix = "nodes/";
+
+struct SpecColumn {
+  TableKind table;
+  // Null if there is no such column.
+  ColumnInfoPtr info;
+};
+
+// Looks in the catalogue, then among the census's own columns.
+SpecColumn find_spec_column(std::string_view name, const Census& census = {});
+
+// An expectation, read in its column's type and units.
+class Matcher {
+ public:
+  // Throws Error for a value that the column cannot hold.
+  Matcher(const Expectation& expectation, const ColumnInfo& info);
+
+  bool accepts(const Cell& cell) const;
+  // "16", "one of 8, 16" or "at least 79 GiB".
+  const std::string& description() const { return description_; }
+
+ private:
+  std::string comparable(std::string_view text) const;
+
+  bool is_model_name_;
+  std::string description_;
+  std::set<std::string> texts_;
+  std::optional<std::string> min_text_, max_text_;
+  // Closed intervals.
+  std::vector<std::pair<double, double>> numbers_;
+};
+
+// Visits each expectation with the nodes on which it is in force: for one column, a later group replaces
+// an earlier one. Throws Error for an unknown column.
+void for_each_expectation(
+    const Fleet& fleet, const std::function<void(const Expectation&, const SpecColumn&, const Rows&)>& visit);
+
+// The columns for which the spec gives a node one value, not a list or a range.
+class StatedValues {
+ public:
+  explicit StatedValues(const Fleet& fleet);
+  bool contains(std::string_view column, std::size_t node) const;
+
+ private:
+  std::map<std::string, std::vector<bool>, std::less<>> by_column_;
+};
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,71 @@
+#include "audit/finding.hpp"
+
+#include <unordered_set>
+
+#include "model/hostlist.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void sort_and_drop_repeats(Rows& rows) {
+  std::sort(rows.begin(), rows.end());
+  rows.erase(std::unique(rows.begin(), rows.end()), rows.end());
+}
+
+// Which of one node's devices these are.
+std::string name_devices(const Fleet& fleet, const Rows& rows) {
+  constexpr std::size_t most_named = 3;
+  if (rows.size() > 1 && rows == fleet.gpus_of[fleet.node_of[rows[0]]]) return "(all GPUs)";
+  if (rows.size() > most_named) return fmt::format("({})", counted(rows.size(), "device"));
+  std::vector<std::string_view> names;
+  for (const std::size_t row : rows) {
+    const std::string_view address = fleet.devices["pci_address"].text(row);
+    names.push_back(address.empty() || fleet.census.is_mig_instance(row) ? fleet.devices["uuid"].text(row)
+                                                                         : address);
+  }
+  return fmt::to_string(fmt::join(names, ","));
+}
+
+std::string place_of(const Fleet& fleet, const Finding& finding) {
+  constexpr std::size_t most_parts = 8;
+  std::map<std::size_t, Rows> by_node;
+  for (const std::size_t row : finding.device_rows) by_node[fleet.node_of[row]].push_back(row);
+  if (by_node.size() < finding.node_rows.size() || by_node.empty()) return fold_hostlist(finding.nodes);
+  std::map<std::string, Rows> nodes_by_devices;
+  for (const auto& [node, rows] : by_node) nodes_by_devices[name_devices(fleet, rows)].push_back(node);
+  if (nodes_by_devices.size() > (finding.severity == Severity::info ? 1 : most_parts))
+    return fmt::format("{} ({})", fold_hostlist(finding.nodes),
+                       counted(finding.device_rows.size(), "device"));
+  std::map<std::size_t, std::string> parts;
+  for (const auto& [devices, nodes] : nodes_by_devices)
+    parts[nodes[0]] = fmt::format("{} {}", fleet.hostlist(nodes), devices);
+  std::string place;
+  for (const auto& part : parts) place += (place.empty() ? "" : ", ") + part.second;
+  return place;
+}
+
+}  // namespace
+
+Finding make_finding(const Fleet& fleet, const Rule& rule, const Verdict& verdict, Subjects subjects) {
+  Finding finding{std::string(rule.name), verdict.severity, std::move(subjects.strangers)};
+  finding.message = verdict.message;
+  finding.remedy = verdict.remedy.empty() ? rule.remedy : verdict.remedy;
+  finding.device_rows = std::move(subjects.devices);
+  finding.node_rows = std::move(subjects.nodes);
+  sort_and_drop_repeats(finding.device_rows);
+  const Column& uuid = fleet.devices["uuid"];
+  std::unordered_set<std::string_view> listed{""};
+  for (const std::size_t row : finding.device_rows) {
+    finding.node_rows.push_back(fleet.node_of[row]);
+    if (listed.insert(uuid.text(row)).second) finding.devices.emplace_back(uuid.text(row));
+  }
+  sort_and_drop_repeats(finding.node_rows);
+  for (const std::size_t node : finding.node_rows) finding.nodes.emplace_back(fleet.node_name(node));
+  std::sort(finding.nodes.begin(), finding.nodes.end(), natural_less);
+  finding.nodes.erase(std::unique(finding.nodes.begin(), finding.nodes.end()), finding.nodes.end());
+  finding.place = place_of(fleet, finding);
+  return finding;
+}
+
+}  // namespace gpucensus::audit

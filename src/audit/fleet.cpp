@@ -1,0 +1,179 @@
+#include "audit/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/hostlist.hpp"
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+std::string_view without_domain(std::string_view name) {
+  const bool is_address = name.find_first_not_of("0123456789.") == name.npos;
+  return is_address ? name : name.substr(0, name.find('.'));
+}
+
+// The usual position of each address: its own if `layout` has it, else a vacant one if that is unambiguous.
+Rows positions_in(const std::vector<std::string_view>& layout,
+                  const std::vector<std::string_view>& addresses) {
+  std::multimap<std::string_view, std::size_t> vacant;
+  for (std::size_t position = 0; position < layout.size(); ++position)
+    vacant.emplace(layout[position], position);
+  Rows positions;
+  for (const std::string_view address : addresses) {
+    const auto found = vacant.lower_bound(address);
+    const bool usual = found != vacant.end() && found->first == address;
+    positions.push_back(usual ? found->second : none);
+    if (usual) vacant.erase(found);
+  }
+  if (addresses.size() != layout.size()) return positions;
+  auto next = vacant.begin();
+  for (std::size_t& position : positions) {
+    if (position == none) position = (next++)->second;
+  }
+  return positions;
+}
+
+}  // namespace
+
+Fleet::Fleet(const Census& audited, const Options& given)
+    : census(audited),
+      devices(audited.devices),
+      options(given),
+      thresholds(given.spec ? given.spec->thresholds : Thresholds()),
+      node_of(audited.node_rows()),
+      model_of(devices.rows()),
+      slot_of(devices.rows(), none),
+      gpus_of(audited.nodes.rows()),
+      node_names_(audited.nodes["name"]) {
+  const Column& parent = devices["parent_uuid"];
+  for (const std::size_t row : all_devices()) {
+    if (parent.text(row).empty()) gpus_of[node_of[row]].push_back(row);
+  }
+  const Column& hostname = census.nodes["hostname"];
+  for (const std::size_t node : all_nodes()) {
+    by_name_[node_name(node)].push_back(node);
+    for (const auto alias :
+         std::set{without_domain(node_name(node)), hostname.text(node), without_domain(hostname.text(node))})
+      by_alias_[alias].push_back(node);
+  }
+  identify_models();
+  find_shapes();
+  Kinds sorted = sort_into_kinds(shapes);
+  kinds = std::move(sorted.kinds);
+  fits = std::move(sorted.fits);
+  std::size_t next_slot = 0;
+  for (const Kind& kind : kinds) assign_slots(kind, next_slot);
+}
+
+// A GPU that only the PCI bus shows takes the name of its like: on its own node if there is one.
+void Fleet::identify_models() {
+  const Column& name = devices["name"];
+  const Column& pci_id = devices["pci_id"];
+  using NamesById = std::unordered_map<std::string_view, std::string_view>;
+  const auto learn = [&](const Rows& gpus, NamesById& names) {
+    for (const std::size_t row : gpus) {
+      if (!name.text(row).empty()) names.try_emplace(pci_id.text(row), name.text(row));
+    }
+  };
+  NamesById anywhere;
+  for (const Rows& gpus : gpus_of) learn(gpus, anywhere);
+
+  std::unordered_map<std::string_view, std::size_t> index_of;
+  for (const std::size_t node : all_nodes()) {
+    NamesById here;
+    std::string_view any_name_here;
+    for (const std::size_t row : gpus_of[node]) {
+      if (any_name_here.empty()) any_name_here = name.text(row);
+    }
+    learn(gpus_of[node], here);
+    for (const std::size_t row : census.devices_of(node)) {
+      const std::string_view id = pci_id.text(row);
+      std::string_view text = name.text(row);
+      if (text.empty()) {
+        text = here.contains(id)                                                  ? here[id]
+               : !any_name_here.empty() && (id.empty() || !anywhere.contains(id)) ? any_name_here
+               : anywhere.contains(id)                                            ? anywhere[id]
+                                                                                  : id;
+      }
+      const auto [entry, added] = index_of.try_emplace(model_name(trim(text)), model_names.size());
+      if (added) model_names.emplace_back(entry->first.empty() ? "unknown GPU" : entry->first);
+      model_of[row] = entry->second;
+    }
+  }
+}
+
+void Fleet::find_shapes() {
+  const Column& address = devices["pci_address"];
+  const Column& status = census.nodes["status"];
+  const Column& cpu = census.nodes["cpu_model"];
+  const Column& sockets = census.nodes["cpu_sockets"];
+  for (const std::size_t node : all_nodes()) {
+    NodeShape& shape = shapes.emplace_back();
+    const bool only_instances = gpus_of[node].empty() && census.devices_of(node).count > 0;
+    shape.known = !node_status::is_fault(status.text(node)) && !only_instances;
+    shape.host = fmt::format("{} {}", sockets.integer(node).value_or(0), cpu.text(node));
+    shape.family = without_domain(node_name(node));
+    std::erase_if(shape.family, [](char letter) { return letter >= '0' && letter <= '9'; });
+    for (const std::size_t row : gpus_of[node]) {
+      shape.models.push_back(model_of[row]);
+      shape.addresses.push_back(address.text(row));
+    }
+    std::sort(shape.models.begin(), shape.models.end());
+  }
+}
+
+// Nodes that share their family of names and their PCI addresses are wired alike. The rest go with the
+// largest such batch.
+void Fleet::assign_slots(const Kind& kind, std::size_t& next_slot) {
+  std::map<std::pair<std::string_view, std::vector<std::string_view>>, Rows> batches;
+  for (const std::size_t node : kind.nodes)
+    batches[{shapes[node].family, shapes[node].addresses}].push_back(node);
+  const auto is_whole = [&](const auto& batch) { return batch.first.second.size() == kind.models.size(); };
+  const auto largest =
+      std::max_element(batches.begin(), batches.end(), [&](const auto& left, const auto& right) {
+        return std::pair(is_whole(left), left.second.size()) <
+               std::pair(is_whole(right), right.second.size());
+      });
+  const std::size_t main_slots = std::exchange(next_slot, next_slot + kind.models.size());
+  for (const auto& batch : batches) {
+    const bool apart = &batch != &*largest && is_whole(batch) && batch.second.size() >= 2;
+    const std::size_t first = apart ? std::exchange(next_slot, next_slot + kind.models.size()) : main_slots;
+    const Rows positions = positions_in((apart ? batch : *largest).first.second, batch.first.second);
+    for (const std::size_t node : batch.second) {
+      for (std::size_t index = 0; index < positions.size(); ++index) {
+        if (positions[index] != none) slot_of[gpus_of[node][index]] = first + positions[index];
+      }
+    }
+  }
+}
+
+const Rows& Fleet::nodes_named(std::string_view name) const {
+  static const Rows nobody;
+  if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
+  // Several slurmd on one host share its name, so an alias counts only if it is unique.
+  if (const auto found = by_alias_.find(name); found != by_alias_.end() && found->second.size() == 1)
+    return found->second;
+  const auto found = by_name_.find(without_domain(name));
+  return found == by_name_.end() ? nobody : found->second;
+}
+
+std::string Fleet::hostlist(const Rows& nodes) const {
+  std::vector<std::string> names;
+  for (const std::size_t node : std::set(nodes.begin(), nodes.end())) names.emplace_back(node_name(node));
+  return fold_hostlist(std::move(names));
+}
+
+std::string Fleet::describe_gpus(const Rows& models) const {
+  std::map<std::string_view, std::size_t> counts;
+  for (const std::size_t model : models) ++counts[model_names[model]];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(fmt::format("{} × {}", count, name));
+  return parts.empty() ? "no GPU" : fmt::to_string(fmt::join(parts, " and "));
+}
+
+}  // namespace gpucensus::audit

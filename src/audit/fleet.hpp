@@ -1,0 +1,51 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "audit/audit.hpp"
+#include "audit/kinds.hpp"
+
+namespace gpucensus::audit {
+
+using Rows = std::vector<std::size_t>;
+
+// A census, sorted into kinds of node and models of GPU: all that a rule may look at.
+class Fleet {
+ public:
+  static std::vector<std::string> columns() { return {"name", "pci_address", "pci_id"}; }
+
+  Fleet(const Census& audited, const Options& given);
+
+  const Census& census;
+  const Table& devices;
+  const Options& options;
+  const Thresholds thresholds;
+
+  // By device row. A slot is one position in the nodes that are built alike, or none.
+  Rows node_of, model_of, slot_of;
+  std::vector<std::string> model_names;
+  // By node row: its GPUs, without MIG instances.
+  std::vector<Rows> gpus_of;
+  std::vector<NodeShape> shapes;
+  std::vector<NodeFit> fits;
+  std::vector<Kind> kinds;
+
+  RowRange all_devices() const { return {0, devices.rows()}; }
+  RowRange all_nodes() const { return {0, census.nodes.rows()}; }
+  std::string_view node_name(std::size_t node) const { return node_names_.text(node); }
+  // The nodes that answer to a name in a host list, which may lack the domain.
+  const Rows& nodes_named(std::string_view name) const;
+  std::string hostlist(const Rows& nodes) const;
+  // "7 × H100 and 1 × A100".
+  std::string describe_gpus(const Rows& models) const;
+
+ private:
+  void identify_models();
+  void find_shapes();
+  void assign_slots(const Kind& kind, std::size_t& next_slot);
+
+  const Column& node_names_;
+  std::unordered_map<std::string_view, Rows> by_name_, by_alias_;
+};
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+
+#include "audit/rule.hpp"
+
+// The two ways to find the odd one out: by majority, and by distance from the median.
+namespace gpucensus::audit {
+
+// Whom a GPU is compared with. They are always GPUs of its model.
+enum class Peers {
+  // All of them.
+  model,
+  // Those in nodes of its kind.
+  kind,
+  // The same, except that a slot which differs in nearly every node is wired that way.
+  wiring,
+  // Those in its slot of other nodes.
+  slot,
+};
+
+struct Comparison {
+  // A GPU's value is in the first of these that it has.
+  std::vector<std::string_view> columns;
+  Peers peers = Peers::kind;
+  // Words a value to follow "have": {} is the value with its units.
+  std::string_view wording = "{}";
+  // In place of `wording`.
+  std::function<std::string(const Cell&)> show;
+  Severity if_lower = Severity::warn;
+  Severity if_higher = Severity::warn;
+  // Numbers this close, in percent, count as equal.
+  double tolerance = 0;
+  // Changes a device's value; a gap leaves the device out.
+  std::function<Cell(std::size_t row, const Cell& value)> adjust;
+  // Only devices for which this is equal are peers.
+  std::function<std::string(std::size_t row)> alike;
+  bool with_instances = false;
+};
+
+// Blames what differs from a clear majority, or else reports the split. Of several comparisons, the first
+// to fault a GPU does so alone.
+void find_odd_values(const Fleet& fleet, Verdicts& verdicts, const std::vector<Comparison>& comparisons);
+
+// Blames measured figures that are far below the median, likewise.
+void find_slow_figures(const Fleet& fleet, Verdicts& verdicts, const std::vector<Comparison>& comparisons);
+
+// Words a flag as "ECC on" or "ECC off".
+std::function<std::string(const Cell&)> on_or_off(std::string_view feature);
+
+// For Comparison::alike. Reads `ecc_mode` and `ecc_enabled`.
+std::function<std::string(std::size_t)> ecc_setting(const Fleet& fleet);
+
+// Rows by their value.
+using Tally = std::map<Cell, Rows>;
+
+// Null without a clear majority.
+const Tally::value_type* majority_of(const Tally& tally);
+
+// Sides are a value in words and the node rows that have it, once for each GPU or node counted.
+Verdict split_verdict(const Fleet& fleet, std::string_view among,
+                      const std::vector<std::pair<std::string, Rows>>& sides, std::string_view column);
+
+inline constexpr std::string_view no_peers = "no peers to compare with";
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,47 @@
+#include "audit/rule.hpp"
+
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+std::string wrapped(std::string_view text) {
+  constexpr std::size_t width = 100;
+  std::string lines, line;
+  for (const std::string_view word : split(text, ' ')) {
+    if (!line.empty() && line.size() + 1 + word.size() > width) lines += std::exchange(line, "") + '\n';
+    line += fmt::format("{}{}", line.empty() ? "" : " ", word);
+  }
+  return lines + line + '\n';
+}
+
+}  // namespace
+
+const std::vector<Rule>& all_rules() {
+#define RULE(name) name##_rule(),
+  static const std::vector<Rule> rules{
+#include "audit/rules.def"
+  };
+#undef RULE
+  return rules;
+}
+
+std::string describe_rules() {
+  constexpr std::array headings{"Faults in themselves", "The odd one out among its peers",
+                                "Against what was declared"};
+  std::string text = "# Audit rules\n\nThis is the output of `gpucensus audit --list-rules`.\n";
+  std::optional<Basis> section;
+  for (const Rule& rule : all_rules()) {
+    if (std::exchange(section, rule.basis) != rule.basis)
+      text += fmt::format("\n## {}\n", headings.at(static_cast<std::size_t>(rule.basis)));
+    std::string about(rule.explanation);
+    if (!rule.evidence.empty()) about += fmt::format(" Reads `{}`.", fmt::join(rule.evidence, "`, `"));
+    if (!rule.explained_by.empty())
+      about += fmt::format(" Silent on a GPU already reported by {}.", fmt::join(rule.explained_by, ", "));
+    text += fmt::format("\n### {}\n\n{}\n{}", rule.name, wrapped(about),
+                        wrapped(fmt::format("Remedy: {}", rule.remedy)));
+  }
+  return text;
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,22 @@
+#include "audit/peers.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_compute_mode(const Fleet& fleet, Verdicts& verdicts) {
+  find_odd_values(fleet, verdicts, {{.columns = {"compute_mode"}, .wording = "compute mode {}"}});
+}
+
+}  // namespace
+
+Rule compute_mode_rule() {
+  return {.name = "compute-mode",
+          .basis = Basis::peers,
+          .explanation = "Warns of a GPU whose compute mode differs from its peers'.",
+          .remedy = "Set it with nvidia-smi -c.",
+          .evidence = {"compute_mode"},
+          .explained_by = {"device-status"},
+          .check = check_compute_mode};
+}
+
+}  // namespace gpucensus::audit

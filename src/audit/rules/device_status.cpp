@@ -1,0 +1,39 @@
+#include "audit/rule.hpp"
+#include "audit/words.hpp"
+#include "model/status.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_device_status(const Fleet& fleet, Verdicts& verdicts) {
+  const Column& status = fleet.devices["status"];
+  const Column& detail = fleet.devices["status_detail"];
+  for (const std::size_t node : fleet.all_nodes()) {
+    const Rows& gpus = fleet.gpus_of[node];
+    const auto as_first = [&](std::size_t row) { return status.text(row) == status.text(gpus[0]); };
+    if (node_status::is_fault(fleet.census.nodes["status"].text(node)) &&
+        std::all_of(gpus.begin(), gpus.end(), as_first))
+      continue;
+    for (const std::size_t row : fleet.census.devices_of(node)) {
+      if (device_status::is_fault(status.text(row)))
+        verdicts.on_device(row, {Severity::fail, describe_status(status.text(row), detail.text(row))});
+    }
+  }
+}
+
+}  // namespace
+
+Rule device_status_rule() {
+  return {
+      .name = "device-status",
+      .basis = Basis::fault,
+      .explanation =
+          "Fails a GPU that is unusable, lost, unbound, or that timed out or crashed its worker. A busy or "
+          "hidden GPU is no fault. When all GPUs of a failed node fail alike, only the node is reported.",
+      .remedy = "Look for Xid errors in dmesg, then reset the GPU or reboot the node.",
+      .evidence = {"status"},
+      .also_reads = {"status_detail"},
+      .check = check_device_status};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,25 @@
+#include "audit/rule.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_duplicate_name(const Fleet& fleet, Verdicts& verdicts) {
+  if (fleet.census.nodes.rows() == 0) verdicts.skipped_because = "the census has no node";
+  for (const std::size_t node : fleet.all_nodes()) {
+    const std::size_t machines = fleet.nodes_named(fleet.node_name(node)).size();
+    if (machines > 1)
+      verdicts.on_node(node, {Severity::warn, fmt::format("{} machines have this name.", machines)});
+  }
+}
+
+}  // namespace
+
+Rule duplicate_name_rule() {
+  return {.name = "duplicate-name",
+          .basis = Basis::fault,
+          .explanation = "Warns when several machines answer to one node name.",
+          .remedy = "Check their host names and slurm.conf.",
+          .check = check_duplicate_name};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,46 @@
+#include <set>
+
+#include "audit/rule.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_ecc_errors(const Fleet& fleet, Verdicts& verdicts) {
+  const Column& recent = fleet.devices["ecc_uncorrected_volatile"];
+  const Column& lifetime = fleet.devices["ecc_uncorrected_lifetime"];
+  const auto errors = [](std::int64_t count) {
+    return counted(static_cast<std::size_t>(count), "uncorrected ECC error");
+  };
+  Rows repaired;
+  std::set<std::int64_t> counts;
+  for (const std::size_t row : fleet.all_devices()) {
+    if (const std::int64_t count = recent.integer(row).value_or(0); count > 0) {
+      verdicts.on_device(row, {Severity::fail, fmt::format("{} since the driver loaded.", errors(count))});
+    } else if (const std::int64_t earlier = lifetime.integer(row).value_or(0); earlier > 0) {
+      repaired.push_back(row);
+      counts.insert(earlier);
+    }
+  }
+  if (repaired.empty()) return;
+  const std::string fewest = counts.size() > 1 ? fmt::format("{} to ", *counts.begin()) : "";
+  verdicts
+      .given[{Severity::info, fmt::format("{}{} in the card's life.", fewest, errors(*counts.rbegin())),
+              "Nothing, unless the count rises."}]
+      .devices = repaired;
+}
+
+}  // namespace
+
+Rule ecc_errors_rule() {
+  return {.name = "ecc-errors",
+          .basis = Basis::fault,
+          .explanation =
+              "Fails a GPU with uncorrected ECC errors since the driver loaded. Such errors earlier in the "
+              "card's life are information, and corrected ones are normal.",
+          .remedy = "Drain the node and reset the GPU; replace it if the errors return.",
+          .evidence = {"ecc_uncorrected_volatile", "ecc_uncorrected_lifetime"},
+          .check = check_ecc_errors};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,116 @@
+#include "audit/expectation.hpp"
+#include "audit/rule.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+Rows rows_to_judge(const Fleet& fleet, const SpecColumn& column, const Rows& nodes) {
+  if (column.table == TableKind::nodes) return nodes;
+  const bool of_instances = column.info->group == "MIG" && !column.info->name.starts_with("mig_mode");
+  const Column& parent = fleet.devices["parent_uuid"];
+  Rows rows;
+  for (const std::size_t node : nodes) {
+    for (const std::size_t row : fleet.census.devices_of(node)) {
+      if (parent.text(row).empty() != of_instances) rows.push_back(row);
+    }
+  }
+  return rows;
+}
+
+Matcher matcher_for(const Fleet& fleet, const Expectation& expectation, const ColumnInfo& info) {
+  try {
+    return {expectation, info};
+  } catch (const Error& error) {
+    throw Error("{}: line {}: {}", fleet.options.spec->source, expectation.line, error.what());
+  }
+}
+
+// Returns how many values it judged.
+std::size_t judge_expectation(const Fleet& fleet, Verdicts& verdicts, const Expectation& expectation,
+                              const SpecColumn& named, const Rows& nodes) {
+  const Matcher matcher = matcher_for(fleet, expectation, *named.info);
+  const bool of_nodes = named.table == TableKind::nodes;
+  const Column& column = (of_nodes ? fleet.census.nodes : fleet.devices)[named.info->name];
+  // A node that could not be listed has an unknown number of GPUs, not none.
+  const bool is_count = named.info->name == "gpu_count";
+  const Rows rows = rows_to_judge(fleet, named, nodes);
+  std::size_t unread = 0;
+  for (const std::size_t row : rows) {
+    const Cell value = !is_count                 ? column.cell(row)
+                       : fleet.shapes[row].known ? Cell(fleet.gpus_of[row].size())
+                                                 : Cell();
+    if (!value.present()) {
+      ++unread;
+    } else if (!matcher.accepts(value)) {
+      Subjects& subjects =
+          verdicts.given[{Severity::fail, fmt::format("{} is {}; line {} expects {}.", named.info->name,
+                                                      format_cell(*named.info, value), expectation.line,
+                                                      matcher.description())}];
+      (of_nodes ? subjects.nodes : subjects.devices).push_back(row);
+    }
+  }
+  if (unread > 0) {
+    verdicts.partly_skipped_because.push_back(fmt::format("line {}: no {} for {}", expectation.line,
+                                                          named.info->name,
+                                                          counted(unread, of_nodes ? "node" : "GPU")));
+  }
+  return rows.size() - unread;
+}
+
+Verdict absent_verdict() {
+  return {Severity::fail, "In the spec, but not in the census.",
+          "Scan the node, or correct the spec's host list."};
+}
+
+void report_coverage(const Fleet& fleet, const Spec& spec, Verdicts& verdicts) {
+  bool covers_all = spec.groups.empty();
+  std::vector<bool> covered(fleet.census.nodes.rows());
+  std::vector<std::string> absent;
+  for (const SpecGroup& group : spec.groups) {
+    covers_all = covers_all || group.nodes.empty();
+    for (const std::string& name : group.nodes) {
+      const Rows& nodes = fleet.nodes_named(name);
+      if (nodes.empty()) absent.push_back(name);
+      for (const std::size_t node : nodes) covered[node] = true;
+    }
+  }
+  if (!absent.empty()) verdicts.given[absent_verdict()].strangers = std::move(absent);
+  for (const std::size_t node : fleet.all_nodes()) {
+    if (!covers_all && !covered[node] && !fleet.gpus_of[node].empty())
+      verdicts.on_node(node, {Severity::info, "In the census, but in no group of the spec.",
+                              "Add it, if it is part of the order."});
+  }
+}
+
+void check_expect(const Fleet& fleet, Verdicts& verdicts) {
+  if (!fleet.options.spec) {
+    verdicts.skipped_because = "needs --expect";
+    return;
+  }
+  std::size_t judged = 0;
+  for_each_expectation(fleet,
+                       [&](const Expectation& expectation, const SpecColumn& column, const Rows& nodes) {
+                         judged += judge_expectation(fleet, verdicts, expectation, column, nodes);
+                       });
+  report_coverage(fleet, *fleet.options.spec, verdicts);
+  if (judged > 0 || verdicts.given.contains(absent_verdict())) return;
+  const auto& unread = verdicts.partly_skipped_because;
+  verdicts.skipped_because =
+      unread.empty() ? "the spec expects no value here" : fmt::to_string(fmt::join(unread, "; "));
+}
+
+}  // namespace
+
+Rule expect_rule() {
+  return {.name = "expect",
+          .basis = Basis::declared,
+          .explanation =
+              "With `--expect`, fails a value that is not what the spec says, and a node of the spec that "
+              "the census lacks. A value that could not be read is listed as skipped.",
+          .remedy = "Correct the hardware or its setting, or else the spec.",
+          .check = check_expect};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,30 @@
+#include "audit/rule.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_pending_mode(const Fleet& fleet, Verdicts& verdicts) {
+  for (const auto& [feature, column] : {std::pair("ECC", "ecc_mode"), {"MIG", "mig_mode"}}) {
+    const Column& current = fleet.devices[column];
+    const Column& pending = fleet.devices[fmt::format("{}_pending", column)];
+    for (const std::size_t row : fleet.all_devices()) {
+      if (!current.has(row) || !pending.has(row) || current.integer(row) == pending.integer(row)) continue;
+      verdicts.on_device(row, {Severity::warn, fmt::format("{} turns {} at the next reset.", feature,
+                                                           pending.integer(row) == 0 ? "off" : "on")});
+    }
+  }
+}
+
+}  // namespace
+
+Rule pending_mode_rule() {
+  return {.name = "pending-mode",
+          .basis = Basis::fault,
+          .explanation = "Warns when the ECC or MIG mode will change at the next reset.",
+          .remedy = "Reset the GPU to apply the change, or undo it with nvidia-smi.",
+          .evidence = {"ecc_mode_pending", "mig_mode_pending"},
+          .also_reads = {"ecc_mode", "mig_mode"},
+          .check = check_pending_mode};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,153 @@
+#include <numeric>
+
+#include "audit/rule.hpp"
+#include "audit/words.hpp"
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+// What Slurm would hand to a job: a whole GPU or a MIG instance.
+struct Resource {
+  std::size_t model;
+  // The spellings that a type may be part of; empty if the name is unknown.
+  std::string names;
+  // A GPU passed through to a virtual machine need not be Slurm's.
+  bool optional;
+
+  bool matches(std::string_view type) const { return names.empty() || names.find(type) != names.npos; }
+};
+
+std::string slurm_spellings(std::string_view name, std::string_view profile) {
+  if (name.empty()) return "";
+  const std::string whole = fmt::format("nvidia {}", model_name(name));
+  // Slurm names an instance by its GPU, in full or up to the first dash, and its profile.
+  const std::string gpu = whole.substr(0, whole.find(" MIG "));
+  if (profile.empty() && gpu != whole) profile = std::string_view(whole).substr(gpu.size() + 5);
+  std::string names = lower_case(profile.empty() ? whole
+                                                 : fmt::format("{0}:{1} {3}:{2} {3}", whole, gpu,
+                                                               gpu.substr(0, gpu.find('-')), profile));
+  std::replace(names.begin(), names.end(), ' ', '_');
+  return names;
+}
+
+std::vector<Resource> resources_of(const Fleet& fleet, std::size_t node) {
+  const Table& devices = fleet.devices;
+  std::vector<Resource> resources;
+  for (const std::size_t row : fleet.census.devices_of(node)) {
+    if (devices["mig_mode"].integer(row) > 0 && !fleet.census.is_mig_instance(row)) continue;
+    resources.push_back({fleet.model_of[row],
+                         slurm_spellings(devices["name"].text(row), devices["mig_profile"].text(row)),
+                         devices["pci_driver"].text(row) == "vfio-pci"});
+  }
+  // Those that match anything are handed out last.
+  std::stable_partition(resources.begin(), resources.end(),
+                        [](const Resource& resource) { return !resource.names.empty(); });
+  return resources;
+}
+
+bool may_hide_instances(const Fleet& fleet, std::size_t node, const SlurmGpus& listed) {
+  const bool lists_instances = std::any_of(listed.begin(), listed.end(), [](const auto& entry) {
+    return entry.first.find("g.") != entry.first.npos;
+  });
+  return std::any_of(fleet.gpus_of[node].begin(), fleet.gpus_of[node].end(), [&](std::size_t row) {
+    const auto mig = fleet.devices["mig_mode"].integer(row);
+    return fleet.devices["status"].text(row) == device_status::hidden && (mig ? *mig > 0 : lists_instances);
+  });
+}
+
+// Types that match few GPUs choose first, so that "a10" does not take the GPUs of "a100".
+bool types_match(std::vector<Resource> resources, const SlurmGpus& listed) {
+  std::multimap<std::ptrdiff_t, const SlurmGpus::value_type*> by_choice;
+  for (const auto& entry : listed) {
+    by_choice.emplace(std::count_if(resources.begin(), resources.end(),
+                                    [&](const Resource& resource) { return resource.matches(entry.first); }),
+                      &entry);
+  }
+  for (const auto& choice : by_choice) {
+    std::size_t wanted = choice.second->second;
+    std::erase_if(resources, [&](const Resource& resource) {
+      const bool taken = wanted > 0 && resource.matches(choice.second->first);
+      if (taken) --wanted;
+      return taken;
+    });
+    if (wanted > 0) return false;
+  }
+  return true;
+}
+
+void compare_with_slurm(const Fleet& fleet, Verdicts& verdicts, std::size_t node, const SlurmGpus& listed) {
+  const std::vector<Resource> resources = resources_of(fleet, node);
+  const std::size_t count =
+      std::accumulate(listed.begin(), listed.end(), std::size_t{0},
+                      [](std::size_t sum, const auto& entry) { return sum + entry.second; });
+  const auto required = std::count_if(resources.begin(), resources.end(),
+                                      [](const Resource& resource) { return !resource.optional; });
+  const bool count_fits = count >= static_cast<std::size_t>(required) && count <= resources.size();
+  if (count_fits && types_match(resources, listed)) return;
+
+  std::vector<std::string> entries;
+  for (const auto& [type, number] : listed)
+    entries.push_back(fmt::format("gpu:{}{}{}", type, type.empty() ? "" : ":", number));
+  Rows models;
+  for (const Resource& resource : resources) models.push_back(resource.model);
+  verdicts.on_node(node,
+                   {count > resources.size() ? Severity::fail : Severity::warn,
+                    fmt::format("Slurm lists {}; the node has {}{}.",
+                                entries.empty() ? "no GPU" : fmt::to_string(fmt::join(entries, ",")),
+                                fleet.describe_gpus(models), count_fits ? ", which is another type" : "")});
+}
+
+void check_slurm_gres(const Fleet& fleet, Verdicts& verdicts) {
+  if (!fleet.options.slurm) {
+    verdicts.skipped_because = "needs --slurm or --sinfo";
+    return;
+  }
+  const SlurmNodes& slurm = *fleet.options.slurm;
+  std::vector<const SlurmGpus*> listed(fleet.census.nodes.rows());
+  std::vector<std::string> unscanned;
+  for (const auto& [name, index] : slurm.nodes) {
+    const Rows& nodes = fleet.nodes_named(name);
+    if (nodes.empty() && !slurm.configurations[index].empty()) unscanned.push_back(name);
+    for (const std::size_t node : nodes) {
+      if (!listed[node] || fleet.node_name(node) == name) listed[node] = &slurm.configurations[index];
+    }
+  }
+  verdicts.given[{Severity::info, "Slurm lists GPUs here, but the census lacks the node.", "Scan it too."}]
+      .strangers = std::move(unscanned);
+
+  std::size_t compared = 0, unread = 0;
+  for (const std::size_t node : fleet.all_nodes()) {
+    if (!listed[node]) {
+      if (!fleet.gpus_of[node].empty())
+        verdicts.on_node(node, {Severity::warn, "Has GPUs, but sinfo does not list the node.",
+                                "Add it to slurm.conf and to a partition."});
+    } else if (!fleet.shapes[node].known || may_hide_instances(fleet, node, *listed[node])) {
+      ++unread;
+    } else {
+      ++compared;
+      compare_with_slurm(fleet, verdicts, node, *listed[node]);
+    }
+  }
+  if (compared == 0) verdicts.skipped_because = "no node that sinfo lists was read in full";
+  if (unread > 0)
+    verdicts.partly_skipped_because.push_back(fmt::format("{} not read in full", counted(unread, "node")));
+}
+
+}  // namespace
+
+Rule slurm_gres_rule() {
+  return {
+      .name = "slurm-gres",
+      .basis = Basis::declared,
+      .explanation =
+          "With `--slurm` or `--sinfo`, fails a node for which Slurm lists more GPUs than it has, and warns "
+          "of fewer or of a type that does not match. A type matches if it is part of the GPU's name, "
+          "whatever the case, with spaces as underscores. A GPU in MIG mode counts as its instances.",
+      .remedy = "Correct Gres= in slurm.conf and gres.conf (see export --format gres), or repair the node.",
+      .also_reads = {"mig_mode", "mig_profile", "pci_driver"},
+      .check = check_slurm_gres};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,32 @@
+#include "audit/peers.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_sm_count(const Fleet& fleet, Verdicts& verdicts) {
+  const Column& mps = fleet.devices["mps_enabled"];
+  find_odd_values(fleet, verdicts,
+                  {{.columns = {"multiprocessor_count"},
+                    .peers = Peers::model,
+                    .wording = "{} SMs",
+                    .if_lower = Severity::fail,
+                    .adjust = [&](std::size_t row, const Cell& count) {
+                      return mps.integer(row) > 0 ? Cell() : count;
+                    }}});
+}
+
+}  // namespace
+
+Rule sm_count_rule() {
+  return {.name = "sm-count",
+          .basis = Basis::peers,
+          .explanation =
+              "Fails a GPU with fewer SMs than the others of its model, and warns of more. A GPU under MPS, "
+              "which can lower the count, is left out.",
+          .remedy = "Reset the GPU; have the card replaced if the count stays.",
+          .evidence = {"multiprocessor_count"},
+          .also_reads = {"mps_enabled"},
+          .check = check_sm_count};
+}
+
+}  // namespace gpucensus::audit

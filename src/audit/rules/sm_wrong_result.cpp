@@ -1,0 +1,35 @@
+#include "audit/rule.hpp"
+#include "model/hostlist.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_sm_wrong_result(const Fleet& fleet, Verdicts& verdicts) {
+  const Column& count = fleet.devices["sms_failed"];
+  const SmMatrix& passed = fleet.census.sms["passed"];
+  for (const std::size_t row : fleet.all_devices()) {
+    std::vector<int> failed;
+    for (std::size_t smid = 0; smid < passed.width(); ++smid) {
+      if (passed.at(row, smid) == 0) failed.push_back(static_cast<int>(smid));
+    }
+    if (!failed.empty()) {
+      verdicts.on_device(row, {Severity::fail, fmt::format("Wrong results on SM {}.", fold_numbers(failed))});
+    } else if (count.integer(row) > 0) {
+      verdicts.on_device(
+          row, {Severity::fail, fmt::format("Wrong results on {} of its SMs.", count.cell(row).to_string())});
+    }
+  }
+}
+
+}  // namespace
+
+Rule sm_wrong_result_rule() {
+  return {.name = "sm-wrong-result",
+          .basis = Basis::fault,
+          .explanation = "Fails a GPU with an SM that computed a wrong result.",
+          .remedy = "Drain the node and have the card replaced; distrust recent results from it.",
+          .evidence = {"sms_failed", "passed"},
+          .check = check_sm_wrong_result};
+}
+
+}  // namespace gpucensus::audit

@@ -1,0 +1,30 @@
+#include "audit/peers.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+void check_sustained_clock(const Fleet& fleet, Verdicts& verdicts) {
+  const Column& limit = fleet.devices["power_limit_enforced"];
+  find_slow_figures(
+      fleet, verdicts,
+      {{.columns = {"sustained_sm_clock"}, .wording = "{} under load", .alike = [&](std::size_t row) {
+          return limit.cell(row).to_string();
+        }}});
+}
+
+}  // namespace
+
+Rule sustained_clock_rule() {
+  return {.name = "sustained-clock",
+          .basis = Basis::peers,
+          .explanation =
+              "Warns of an SM clock under load over 5% (threshold `slow_percent`) and well outside the "
+              "spread below the median of its peers with the same power limit.",
+          .remedy = "Check the card's cooling, and whether its clocks are locked.",
+          .evidence = {"sustained_sm_clock"},
+          .also_reads = {"compute_processes", "power_limit_enforced"},
+          .explained_by = {"hardware-slowdown", "power-limit", "max-clocks"},
+          .check = check_sustained_clock};
+}
+
+}  // namespace gpucensus::audit

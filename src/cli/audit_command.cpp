@@ -1,0 +1,112 @@
+#include <iostream>
+
+#include "audit/audit.hpp"
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "model/error.hpp"
+#include "store/files.hpp"
+#include "store/read.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct AuditArguments {
+  std::string file;
+  std::optional<std::string> expect;
+  std::optional<std::string> sinfo;
+  std::string format = "text";
+  std::string draft_path;
+  const CLI::Option* write_expect = nullptr;
+  bool slurm = false;
+  bool drain_commands = false;
+  bool list_rules = false;
+  bool force = false;
+};
+
+audit::Options audit_options_from(const AuditArguments& arguments) {
+  audit::Options options;
+  if (const auto& path = arguments.expect)
+    options.spec = audit::parse_spec(read_text_file(*path, audit::max_spec_bytes), *path);
+  if (const auto& path = arguments.sinfo)
+    options.slurm = audit::parse_sinfo(read_text_file(*path, audit::max_sinfo_bytes), *path);
+  if (arguments.slurm) options.slurm = audit::parse_sinfo(audit::ask_sinfo());
+  return options;
+}
+
+int write_draft(const AuditArguments& arguments, const Census& census) {
+  const std::string draft = audit::draft_spec(census);
+  const std::string& path = arguments.draft_path;
+  if (path.empty() || path == "-") {
+    std::cout << draft;
+    return exit_status::fine;
+  }
+  // A spec is edited by hand, so it is not replaced unasked.
+  if (!arguments.force) check_writable(path, Overwrite::no);
+  write_output(path, [&](std::ostream& out) { out << draft; });
+  return exit_status::fine;
+}
+
+int run_audit_command(AuditArguments arguments) {
+  if (arguments.list_rules) {
+    std::cout << audit::describe_rules();
+    return exit_status::fine;
+  }
+  // In `audit --write-expect census.h5`, the one name is the census.
+  if (arguments.file.empty()) std::swap(arguments.file, arguments.draft_path);
+  if (arguments.file.empty()) throw Error("FILE is required (see gpucensus audit --help)");
+  const audit::Options options = audit_options_from(arguments);
+  const Census census = read_census(arguments.file, only_columns(audit::columns(options)));
+  if (arguments.write_expect->count() > 0) return write_draft(arguments, census);
+
+  const audit::Result result = audit::run(census, options);
+  std::cout << (arguments.drain_commands     ? audit::format_drain_commands(census, result)
+                : arguments.format == "json" ? audit::format_json(result)
+                                             : audit::format_text(result, Style::of(stdout)));
+  return result.has_problems() ? exit_status::findings : exit_status::fine;
+}
+
+Command add_audit_command(CLI::App& app) {
+  auto arguments = std::make_shared<AuditArguments>();
+  CLI::App* const command = app.add_subcommand("audit", "Find faults, and GPUs that differ from their peers");
+  command->add_option("FILE", arguments->file, "The census")->type_name("");
+  auto* const expect = command
+                           ->add_option("--expect", arguments->expect,
+                                        "Also check against this spec, with its waivers and thresholds")
+                           ->type_name("SPEC.yaml");
+  auto* const slurm =
+      command->add_flag("--slurm", arguments->slurm, "Also compare with the GPUs that sinfo lists");
+  auto* const sinfo =
+      command->add_option("--sinfo", arguments->sinfo, "The same, from saved output of sinfo -o \"%N %G\"")
+          ->type_name("FILE")
+          ->excludes(slurm);
+  auto* const format =
+      command->add_option("--format", arguments->format, "How to print the findings (default text)")
+          ->check(CLI::IsMember({"text", "json"}))
+          ->type_name("");
+  auto* const drain = command
+                          ->add_flag("--drain-commands", arguments->drain_commands,
+                                     "Print, and never run, scontrol commands that drain the failed nodes")
+                          ->excludes(format);
+  auto* const draft = command
+                          ->add_option("--write-expect", arguments->draft_path,
+                                       "Draft a spec from the census, to this file or to stdout")
+                          ->expected(0, 1)
+                          ->type_name("[SPEC.yaml]")
+                          ->excludes(expect, slurm, sinfo, format, drain);
+  arguments->write_expect = draft;
+  command->add_flag("--force", arguments->force, "Let --write-expect replace a file")->needs(draft);
+  command->add_flag("--list-rules", arguments->list_rules, "Explain each rule")
+      ->excludes(format, drain, draft);
+  command->footer(
+      "Exit status: 0 if all is well, 1 with a failure or a warning, 2 for bad input.\n\n"
+      "Examples:\n"
+      "  gpucensus audit census.h5\n"
+      "  gpucensus audit census.h5 --write-expect order.yaml\n"
+      "  gpucensus audit census.h5 --expect order.yaml --slurm");
+  return {command, [arguments] { return run_audit_command(*arguments); }};
+}
+
+const CommandRegistration audit_registration(4, add_audit_command);
+
+}  // namespace
+}  // namespace gpucensus
