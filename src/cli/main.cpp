@@ -4,6 +4,8 @@
 #include "cli/output.hpp"
 #include "model/census.hpp"
 #include "model/error.hpp"
+#include "probe/worker_main.hpp"
+#include "probe/worker_process.hpp"
 
 namespace gpucensus {
 namespace {
@@ -46,6 +48,7 @@ int run_command_line(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 3 && argv[1] == gpucensus::worker_argument) gpucensus::run_worker(std::stoi(argv[2]));
     const int status = gpucensus::run_command_line(argc, argv);
     if (!std::cout.flush()) throw gpucensus::Error("cannot write to standard output");
     return status;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "probe/messages.hpp"
+
+namespace gpucensus {
+
+// A device that some source on the node knows.
+struct PlannedDevice {
+  Task task;
+  // The rank that reads it; -1 if none can.
+  int rank = -1;
+  std::optional<BusDevice> bus;
+  // CUDA's listing failed, and nothing else says whether the device is in the job's view.
+  bool view_unknown = false;
+  // Filled when the rank answers.
+  std::optional<TaskResult> result;
+};
+
+// Joins the views of a node's ranks, and gives each device to exactly one rank that sees it, evenly.
+std::vector<PlannedDevice> plan_node(std::span<const RankView> views);
+
+}  // namespace gpucensus

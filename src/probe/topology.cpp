@@ -1,0 +1,68 @@
+#include "probe/topology.hpp"
+
+#include <hwloc.h>
+
+#include <memory>
+#include <vector>
+
+#include "model/hostlist.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus {
+
+Topology::Topology() {
+  // Its plugins would load the GPU drivers.
+  setenv("HWLOC_PLUGINS_PATH", "", 1);
+  if (hwloc_topology_init(&topology_) != 0) return;
+  hwloc_topology_set_flags(topology_, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  // The x86 backend visits every CPU, busy ones too, and adds nothing that Linux does not say.
+  hwloc_topology_set_components(topology_, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  hwloc_topology_set_cache_types_filter(topology_, HWLOC_TYPE_FILTER_KEEP_NONE);
+  loaded_ = hwloc_topology_load(topology_) == 0;
+}
+
+Topology::~Topology() {
+  if (topology_) hwloc_topology_destroy(topology_);
+}
+
+Record Topology::describe_host() const {
+  if (!loaded_) return {};
+  const auto known = [](std::int64_t amount) { return amount > 0 ? Cell(amount) : Cell(Gap::unsupported); };
+  const auto count = [&](hwloc_obj_type_t type) { return known(hwloc_get_nbobjs_by_type(topology_, type)); };
+  hwloc_obj_t root = hwloc_get_root_obj(topology_);
+  hwloc_obj_t package = hwloc_get_obj_by_type(topology_, HWLOC_OBJ_PACKAGE, 0);
+  const char* const model = hwloc_obj_get_info_by_name(package ? package : root, "CPUModel");
+  return {{"cpu_model", model ? Cell(trim(model)) : Cell(Gap::unsupported)},
+          {"cpu_sockets", count(HWLOC_OBJ_PACKAGE)},
+          {"cpu_cores", count(HWLOC_OBJ_CORE)},
+          {"cpu_threads", count(HWLOC_OBJ_PU)},
+          {"numa_nodes", count(HWLOC_OBJ_NUMANODE)},
+          {"host_memory", known(static_cast<std::int64_t>(root->total_memory))}};
+}
+
+Record Topology::describe_cores(const std::string& cpu_list) const {
+  using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+  const Bitmap near(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  const Bitmap sockets(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (!loaded_ || hwloc_bitmap_list_sscanf(near.get(), cpu_list.c_str()) != 0) return {};
+
+  const auto touching = [&](hwloc_obj_type_t type, const Bitmap& cpus) {
+    std::vector<hwloc_obj_t> objects;
+    for (hwloc_obj_t object = nullptr;
+         (object = hwloc_get_next_obj_covering_cpuset_by_type(topology_, cpus.get(), type, object));) {
+      objects.push_back(object);
+    }
+    return objects;
+  };
+  const auto cores_of = [&](const Bitmap& cpus) {
+    std::vector<int> indexes;
+    for (hwloc_obj_t core : touching(HWLOC_OBJ_CORE, cpus))
+      indexes.push_back(static_cast<int>(core->logical_index));
+    return indexes.empty() ? Cell(Gap::unsupported) : Cell(fold_numbers(indexes));
+  };
+  for (hwloc_obj_t package : touching(HWLOC_OBJ_PACKAGE, near))
+    hwloc_bitmap_or(sockets.get(), sockets.get(), package->cpuset);
+  return {{"local_cores", cores_of(near)}, {"socket_cores", cores_of(sockets)}};
+}
+
+}  // namespace gpucensus

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+
+#include "probe/plan.hpp"
+
+// Turns what was seen into statuses, each with what happened and what to do next.
+namespace gpucensus {
+
+struct Verdict {
+  std::string_view status;
+  std::string detail;
+};
+
+// What went wrong on a node, over all its ranks.
+struct NodeTrouble {
+  Failure host, nvml, cuda;
+  // Ranks that stopped answering.
+  std::vector<int> silent_ranks;
+  // Node columns, for the versions that a mismatch shows.
+  Record node;
+};
+
+Verdict judge_device(const PlannedDevice& device, const NodeTrouble& trouble);
+
+// For a GPU that NVML counts and cannot reach.
+Verdict lost_verdict();
+
+Verdict judge_node(std::span<const PlannedDevice> devices, const NodeTrouble& trouble);
+
+}  // namespace gpucensus

@@ -1,0 +1,49 @@
+#include "probe/visibility.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "model/text.hpp"
+
+namespace gpucensus {
+
+std::vector<Sight> admitted_by_environment(const RankView& view, const std::vector<ListedDevice>& reachable) {
+  const Cell& visible = cell_of(view.environment, "CUDA_VISIBLE_DEVICES");
+  std::vector<Sight> sights(reachable.size(), visible.present() ? Sight::no : Sight::yes);
+  if (!visible.present()) return sights;
+
+  std::vector<std::size_t> gpus;
+  for (std::size_t index = 0; index < reachable.size(); ++index) {
+    if (reachable[index].parent_uuid.empty()) gpus.push_back(index);
+  }
+  // CUDA numbers the fastest GPU first, and equal ones in PCI order.
+  const bool in_pci_order = cell_of(view.environment, "CUDA_DEVICE_ORDER").text() == "PCI_BUS_ID" ||
+                            std::all_of(gpus.begin(), gpus.end(), [&](std::size_t gpu) {
+                              return reachable[gpu].name == reachable[gpus[0]].name;
+                            });
+  std::size_t numbers = 0;
+
+  // As CUDA does, stop at the first entry that names nothing.
+  for (const std::string_view part : split(visible.text(), ',')) {
+    const std::string_view entry = trim(part);
+    std::size_t number = 0;
+    if (std::from_chars(entry.data(), entry.data() + entry.size(), number).ec == std::errc()) {
+      if (number >= gpus.size()) break;
+      ++numbers;
+      if (view.cuda.failure && in_pci_order) sights[gpus[number]] = Sight::yes;
+      continue;
+    }
+    const auto named = [&](const ListedDevice& device) {
+      return entry.size() > 4 && device.uuid.starts_with(entry);
+    };
+    if (std::count_if(reachable.begin(), reachable.end(), named) != 1) break;
+    sights[std::find_if(reachable.begin(), reachable.end(), named) - reachable.begin()] = Sight::yes;
+  }
+  if (view.cuda.failure && !in_pci_order && numbers > 0) {
+    for (const std::size_t gpu : gpus)
+      sights[gpu] = std::max(sights[gpu], numbers >= gpus.size() ? Sight::yes : Sight::unsure);
+  }
+  return sights;
+}
+
+}  // namespace gpucensus

@@ -1,0 +1,115 @@
+// Preloaded, this puts gpucensus on a simulated node: that node's driver libraries, CPUs, and files of /sys,
+// /proc and /dev. Every other program is left alone.
+#undef _FORTIFY_SOURCE
+#include <dirent.h>
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+namespace {
+
+enum class Role { bystander, rank, worker };
+Role role = Role::bystander;
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value ? value : "";
+}
+
+template <class Function>
+Function* real(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+bool exists(const std::string& path) { return real<decltype(access)>("access")(path.c_str(), F_OK) == 0; }
+
+__attribute__((constructor)) void enter_node(int argc, char** argv) {
+  if (std::strcmp(program_invocation_short_name, "gpucensus") != 0 || !std::getenv("STANDIN_FLEET")) return;
+  role = argc > 1 && std::strcmp(argv[1], "__worker") == 0 ? Role::worker : Role::rank;
+  if (role == Role::worker) {
+    setenv("HWLOC_SYNTHETIC", "pack:2 numa:1(memory=274877906944) core:16 pu:2", 1);
+    return;
+  }
+  std::array<char, 256> hostname{};
+  gethostname(hostname.data(), hostname.size() - 1);
+  std::string folder;
+  for (const std::string& name : {variable("STANDIN_NAME"), variable("SLURMD_NODENAME"),
+                                  std::string(hostname.data()), std::string("default")}) {
+    folder = variable("STANDIN_FLEET") + "/" + name;
+    if (exists(folder + "/node.json")) break;
+  }
+  setenv("STANDIN_NODE", folder.c_str(), 1);
+  setenv("LD_LIBRARY_PATH", (folder + "/lib:" + variable("LD_LIBRARY_PATH")).c_str(), 1);
+}
+
+std::string on_node(const std::string& path) {
+  // In a rank, the MPI library must go on seeing the real machine.
+  bool simulated =
+      role == Role::rank && path == "/proc/sys/kernel/random/boot_id" && !std::getenv("STANDIN_IN_MPI");
+  for (const char* folder : {"/sys/bus/pci/", "/sys/module/nvidia/", "/proc/driver/nvidia/", "/dev/nvidia"}) {
+    simulated = simulated || (role == Role::worker && path.starts_with(folder));
+  }
+  return simulated ? variable("STANDIN_NODE") + path : path;
+}
+
+bool is_denied(const std::string& path) {
+  if (role != Role::worker || !path.starts_with("/dev/nvidia")) return false;
+  const std::string admitted = "," + variable("STANDIN_CGROUP") + ",";
+  return exists(on_node(path) + ".denied") ||
+         (std::getenv("STANDIN_CGROUP") &&
+          admitted.find("," + path.substr(std::strlen("/dev/nvidia")) + ",") == std::string::npos);
+}
+
+void stop_if_asked(const char* moment) {
+  if (role == Role::rank && variable("STANDIN_STOP") == moment) raise(SIGSTOP);
+}
+
+}  // namespace
+
+extern "C" {
+
+FILE* fopen64(const char* path, const char* mode) {
+  return real<decltype(fopen64)>("fopen64")(on_node(path).c_str(), mode);
+}
+
+FILE* fopen(const char* path, const char* mode) { return fopen64(path, mode); }
+
+DIR* opendir(const char* path) { return real<decltype(opendir)>("opendir")(on_node(path).c_str()); }
+
+ssize_t readlink(const char* path, char* target, size_t size) noexcept {
+  return real<decltype(readlink)>("readlink")(on_node(path).c_str(), target, size);
+}
+
+int access(const char* path, int mode) noexcept {
+  if (!is_denied(path)) return real<decltype(access)>("access")(on_node(path).c_str(), mode);
+  errno = EPERM;
+  return -1;
+}
+
+int kill(pid_t process, int signal) noexcept {
+  if (role == Role::rank && exists(variable("STANDIN_NODE") + "/unkillable/" + std::to_string(process)))
+    return 0;
+  return real<decltype(kill)>("kill")(process, signal);
+}
+
+int fsync(int descriptor) {
+  if (role == Role::rank && variable("STANDIN_STOP") == "killed_while_writing") raise(SIGKILL);
+  return real<decltype(fsync)>("fsync")(descriptor);
+}
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  stop_if_asked("before_mpi_init");
+  setenv("STANDIN_IN_MPI", "1", 1);
+  const int result = real<decltype(MPI_Init_thread)>("MPI_Init_thread")(argc, argv, required, provided);
+  unsetenv("STANDIN_IN_MPI");
+  stop_if_asked("after_mpi_init");
+  return result;
+}
+}

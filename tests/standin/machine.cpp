@@ -1,0 +1,80 @@
+#include "machine.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+namespace standin {
+namespace {
+
+std::string variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value ? value : "";
+}
+
+void leave_mark(const std::string& kind) {
+  std::filesystem::create_directories(node_folder() + "/" + kind);
+  std::ofstream(node_folder() + "/" + kind + "/" + std::to_string(getpid())).put('\n');
+}
+
+void meet(long count) {
+  leave_mark("meeting");
+  const auto arrived = [] {
+    return std::distance(std::filesystem::directory_iterator(node_folder() + "/meeting"), {});
+  };
+  while (arrived() < count) usleep(10'000);
+}
+
+// host.cpp swallows the signals for a process with this mark.
+void become_unkillable() {
+  leave_mark("unkillable");
+  prctl(PR_SET_PDEATHSIG, 0);
+  setsid();
+  sleep(60);
+  _exit(0);
+}
+
+}  // namespace
+
+std::string node_folder() { return variable("STANDIN_NODE"); }
+
+const Json& node() {
+  static const Json description = Json::parse(std::ifstream(node_folder() + "/node.json"));
+  return description;
+}
+
+std::vector<const Json*> reachable_gpus() {
+  const bool confined = std::getenv("STANDIN_CGROUP") != nullptr;
+  const std::string admitted = "," + variable("STANDIN_CGROUP") + ",";
+  std::vector<const Json*> gpus;
+  for (const Json& gpu : node()["gpus"]) {
+    if (gpu["listed"] && (!confined || admitted.find("," + gpu["minor"].dump() + ",") != std::string::npos))
+      gpus.push_back(&gpu);
+  }
+  return gpus;
+}
+
+void log(const std::string& event, const std::string& detail) {
+  const std::string rank = variable("OMPI_COMM_WORLD_RANK");
+  std::ofstream(node_folder() + "/log", std::ios::app)
+      << std::to_string(getpid()) + " " + (rank.empty() ? "0" : rank) + " " + event + " " + detail + "\n";
+}
+
+int fault(const Json& owner, const std::string& function) {
+  if (!owner["faults"].contains(function)) return 0;
+  const Json& action = owner["faults"][function];
+  if (action.is_number()) return action;
+  log("fault", function);
+  if (action.is_object()) meet(action["meet"]);
+  if (action == "crash") raise(SIGSEGV);
+  if (action == "stop_rank") kill(getppid(), SIGSTOP);
+  if (action == "kill_rank") kill(getppid(), SIGKILL);
+  if (action == "unkillable") become_unkillable();
+  while (action == "hang") pause();
+  return 0;
+}
+
+}  // namespace standin

@@ -1,0 +1,225 @@
+// libnvidia-ml. Most answers come from the device's `nvml` table, keyed by the function's name after
+// nvmlDeviceGet.
+#define NVML_NO_UNVERSIONED_FUNC_DEFS
+#include <nvml.h>
+
+#include <strings.h>
+
+#include <cstdio>
+
+#include "machine.hpp"
+
+namespace standin {
+namespace {
+
+const Json& described(nvmlDevice_t device) { return *reinterpret_cast<const Json*>(device); }
+
+nvmlReturn_t give_handle(const Json& device, nvmlDevice_t* handle, const char* function) {
+  *handle = reinterpret_cast<nvmlDevice_t>(const_cast<Json*>(&device));
+  return static_cast<nvmlReturn_t>(fault(device, function));
+}
+
+nvmlReturn_t find_handle(const char* key, const std::string& wanted, nvmlDevice_t* handle) {
+  for (const Json* gpu : reachable_gpus()) {
+    const std::string own = (*gpu)[key];
+    if (own.size() >= wanted.size() &&
+        strcasecmp(own.c_str() + own.size() - wanted.size(), wanted.c_str()) == 0) {
+      return give_handle(*gpu, handle, "nvmlDeviceGetHandle");
+    }
+  }
+  return NVML_ERROR_NOT_FOUND;
+}
+
+template <class Use>
+nvmlReturn_t look_up(nvmlDevice_t device, const std::string& key, Use use) {
+  if (const int code = fault(described(device), "nvmlDeviceGet" + key.substr(0, key.find('('))))
+    return static_cast<nvmlReturn_t>(code);
+  const Json& answers = described(device)["nvml"];
+  if (!answers.contains(key) || answers[key].is_null()) return NVML_ERROR_NOT_SUPPORTED;
+  use(answers[key]);
+  return NVML_SUCCESS;
+}
+
+template <class... Results>
+nvmlReturn_t numbers(nvmlDevice_t device, const std::string& key, Results*... results) {
+  return look_up(device, key, [&](const Json& answer) {
+    std::size_t index = 0;
+    ((*results = static_cast<Results>((answer.is_array() ? answer[index++] : answer).get<std::uint64_t>())),
+     ...);
+  });
+}
+
+nvmlReturn_t copy_text(const Json& text, char* out, unsigned size) {
+  std::snprintf(out, size, "%s", text.get<std::string>().c_str());
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t text(nvmlDevice_t device, const std::string& key, char* out, unsigned size) {
+  return look_up(device, key, [&](const Json& answer) { copy_text(answer, out, size); });
+}
+
+// A list, of which the caller has room for `count` entries.
+nvmlReturn_t list_size(nvmlDevice_t device, const std::string& key, unsigned* count) {
+  const unsigned room = *count;
+  const nvmlReturn_t result = numbers(device, key, count);
+  return result == NVML_SUCCESS && *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : result;
+}
+
+std::string keyed(const std::string& name, unsigned argument) {
+  return name + "(" + std::to_string(argument) + ")";
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and parts of names.
+#define NUMBER(name, Type) \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Type* value) { return numbers(device, #name, value); }
+#define PAIR(name, Type)                                                             \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Type* first, Type* second) { \
+    return numbers(device, #name, first, second);                                    \
+  }
+#define NUMBER_OF(name, Key, Type)                                              \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, Key key, Type* value) { \
+    return numbers(device, keyed(#name, key), value);                           \
+  }
+#define TEXT(name)                                                                  \
+  nvmlReturn_t nvmlDeviceGet##name(nvmlDevice_t device, char* out, unsigned size) { \
+    return text(device, #name, out, size);                                          \
+  }
+#define PROCESSES(name, version, Info)                                                     \
+  nvmlReturn_t nvmlDeviceGet##name##version(nvmlDevice_t device, unsigned* count, Info*) { \
+    return list_size(device, #name, count);                                                \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+extern "C" {
+
+TEXT(Name)
+TEXT(UUID)
+TEXT(Serial)
+TEXT(BoardPartNumber)
+TEXT(VbiosVersion)
+TEXT(InforomImageVersion)
+NUMBER(ModuleId, unsigned)
+NUMBER(BoardId, unsigned)
+NUMBER(MinorNumber, unsigned)
+NUMBER(CurrPcieLinkGeneration, unsigned)
+NUMBER(MaxPcieLinkGeneration, unsigned)
+NUMBER(CurrPcieLinkWidth, unsigned)
+NUMBER(MaxPcieLinkWidth, unsigned)
+NUMBER(PcieReplayCounter, unsigned)
+NUMBER(RetiredPagesPendingStatus, nvmlEnableState_t)
+NUMBER(PowerManagementLimit, unsigned)
+NUMBER(EnforcedPowerLimit, unsigned)
+NUMBER(PowerManagementDefaultLimit, unsigned)
+NUMBER(PowerUsage, unsigned)
+NUMBER(CurrentClocksThrottleReasons, unsigned long long)
+NUMBER(PersistenceMode, nvmlEnableState_t)
+NUMBER(ComputeMode, nvmlComputeMode_t)
+NUMBER(VirtualizationMode, nvmlGpuVirtualizationMode_t)
+NUMBER(MaxMigDeviceCount, unsigned)
+NUMBER(GpuInstanceId, unsigned)
+NUMBER(ComputeInstanceId, unsigned)
+PAIR(EccMode, nvmlEnableState_t)
+PAIR(MigMode, unsigned)
+PAIR(PowerManagementLimitConstraints, unsigned)
+PAIR(CudaComputeCapability, int)
+NUMBER_OF(MaxClockInfo, nvmlClockType_t, unsigned)
+NUMBER_OF(ClockInfo, nvmlClockType_t, unsigned)
+NUMBER_OF(Temperature, nvmlTemperatureSensors_t, unsigned)
+NUMBER_OF(NvLinkState, unsigned, nvmlEnableState_t)
+NUMBER_OF(NvLinkRemoteDeviceType, unsigned, nvmlIntNvLinkDeviceType_t)
+PROCESSES(ComputeRunningProcesses, _v2, nvmlProcessInfo_v2_t)
+PROCESSES(ComputeRunningProcesses, _v3, nvmlProcessInfo_t)
+PROCESSES(MPSComputeRunningProcesses, _v2, nvmlProcessInfo_v2_t)
+PROCESSES(MPSComputeRunningProcesses, _v3, nvmlProcessInfo_t)
+
+nvmlReturn_t nvmlInit_v2() { return static_cast<nvmlReturn_t>(fault(node(), "nvmlInit")); }
+
+const char* nvmlErrorString(nvmlReturn_t result) {
+  return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Simulated error";
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char* out, unsigned size) {
+  return copy_text(node()["driver"], out, size);
+}
+
+nvmlReturn_t nvmlSystemGetNVMLVersion(char* out, unsigned size) {
+  return copy_text(node()["nvml_version"], out, size);
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = static_cast<unsigned>(reachable_gpus().size());
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* handle) {
+  return give_handle(*reachable_gpus().at(index), handle, "nvmlDeviceGetHandle");
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* handle) {
+  return find_handle("bus_id", address, handle);
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* handle) {
+  return find_handle("uuid", uuid, handle);
+}
+
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* handle) {
+  const Json& instances = described(device)["instances"];
+  return index < instances.size() ? give_handle(instances[index], handle, "nvmlDeviceGetHandle")
+                                  : NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
+  copy_text(described(device)["bus_id"], pci->busId, sizeof pci->busId);
+  return numbers(device, "PciInfo", &pci->pciDeviceId, &pci->pciSubSystemId);
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t* pci) {
+  return text(device, keyed("NvLinkRemotePciInfo", link), pci->busId, sizeof pci->busId);
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  return numbers(device, "MemoryInfo", &memory->total, &memory->free);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* reasons) {
+  return numbers(device, "CurrentClocksThrottleReasons", reasons);
+}
+
+nvmlReturn_t nvmlDeviceGetGspFirmwareVersion(nvmlDevice_t device, char* out) {
+  return text(device, "GspFirmwareVersion", out, NVML_GSP_FIRMWARE_VERSION_BUF_SIZE);
+}
+
+nvmlReturn_t nvmlDeviceGetInforomVersion(nvmlDevice_t device, nvmlInforomObject_t object, char* out,
+                                         unsigned size) {
+  return text(device, keyed("InforomVersion", object), out, size);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t type,
+                                         nvmlEccCounterType_t counter, unsigned long long* count) {
+  return numbers(device, keyed(keyed("TotalEccErrors", type), counter), count);
+}
+
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned* corrected, unsigned* uncorrected,
+                                       unsigned* pending, unsigned* failed) {
+  return numbers(device, "RemappedRows", corrected, uncorrected, pending, failed);
+}
+
+nvmlReturn_t nvmlDeviceGetRetiredPages(nvmlDevice_t device, nvmlPageRetirementCause_t cause, unsigned* count,
+                                       unsigned long long* /*addresses*/) {
+  return list_size(device, keyed("RetiredPages", cause), count);
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int /*count*/, nvmlFieldValue_t* field) {
+  field->nvmlReturn = numbers(device, keyed("FieldValues", field->fieldId), &field->value.uiVal);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfo(nvmlDevice_t device, nvmlGpuFabricInfo_t* info) {
+  return numbers(device, "GpuFabricInfo", &info->state, &info->status, &info->cliqueId);
+}
+}
+
+}  // namespace standin
