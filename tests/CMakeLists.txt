@@ -12,6 +12,9 @@ function(gpucensus_pytest label file)
     TIMEOUT 900
     ENVIRONMENT GPUCENSUS_BUILD=${PROJECT_BINARY_DIR}
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+  if(label STREQUAL "gpu")
+    set_tests_properties(${label}_${name} PROPERTIES RESOURCE_LOCK gpu)
+  endif()
 endfunction()
 
 # In every folder, a CMakeLists.txt is built, and each test_*.py is a test labelled with the folder's name.

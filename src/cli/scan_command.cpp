@@ -9,8 +9,8 @@
 #include "model/error.hpp"
 #include "model/hostlist.hpp"
 #include "model/merge.hpp"
-#include "model/text.hpp"
 #include "probe/node_report.hpp"
+#include "store/write.hpp"
 
 namespace gpucensus {
 namespace {
@@ -113,12 +113,14 @@ class ScanRun {
 
   int conclude(Scan& scan) const {
     const Census census = assemble(scan);
-    const bool only_spool = destination_.file.empty();
-    const bool written = only_spool ? !spooled_.empty() : save_or_rescue(census, destination_);
-    if (only_spool && !written) save_or_rescue(census, {default_file_name()});
-    print_scan_summary(census, launcher_);
-    if (!written) return exit_status::refused;
-    std::cout << fmt::format("\nWrote {}\n", printable(only_spool ? spooled_ : destination_.file));
+    std::string written = spooled_;
+    if (!destination_.file.empty()) {
+      written = save_or_rescue(census, destination_) ? destination_.file : "";
+    } else if (written.empty()) {
+      rescue(census_image(census));
+    }
+    print_scan_summary(census, launcher_, written);
+    if (written.empty()) return exit_status::refused;
     return census.has_faults() ? exit_status::incomplete : exit_status::fine;
   }
 

@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "audit/audit.hpp"
 #include "cli/output.hpp"
 #include "model/error.hpp"
 #include "model/merge.hpp"
@@ -64,14 +65,7 @@ std::string spool_node(Census census, const std::string& folder, const Launcher&
   return path;
 }
 
-bool save_or_rescue(const Census& census, const Destination& destination) {
-  const std::string image = census_image(census);
-  try {
-    write_file(destination.file, image, destination.overwrite);
-    return true;
-  } catch (const Error& error) {
-    report(error.what());
-  }
+void rescue(const std::string& image) {
   // Home first: a batch system may wipe the temporary folders when the job ends.
   for (const char* folder :
        std::initializer_list<const char*>{std::getenv("HOME"), std::getenv("TMPDIR"), "/tmp"}) {
@@ -86,10 +80,21 @@ bool save_or_rescue(const Census& census, const Destination& destination) {
       report(error.what());
     }
   }
+}
+
+bool save_or_rescue(const Census& census, const Destination& destination) {
+  const std::string image = census_image(census);
+  try {
+    write_file(destination.file, image, destination.overwrite);
+    return true;
+  } catch (const Error& error) {
+    report(error.what());
+  }
+  rescue(image);
   return false;
 }
 
-void print_scan_summary(const Census& census, const Launcher& launcher) {
+void print_scan_summary(const Census& census, const Launcher& launcher, const std::string& written) {
   // mpirun gives its ranks a pseudo-terminal even when its own output goes to a file.
   const Style style = launcher.name == "mpirun" ? Style() : Style::of(stdout);
   std::cout << format_summary(census, select_rows(census), style);
@@ -97,6 +102,11 @@ void print_scan_summary(const Census& census, const Launcher& launcher) {
     std::cout << "\nmpirun fills one host before the next. For a rank on every node, give it --map-by "
                  "ppr:1:node.\n";
   }
+  if (!written.empty()) std::cout << fmt::format("\nWrote {}\n", printable(written));
+  constexpr std::size_t most_findings = 10;
+  const audit::Result result = audit::run(census);
+  std::cout << fmt::format("\nAudit: {}\n{}", audit::format_totals(result),
+                           audit::format_findings(result, style, most_findings));
 }
 
 void ProgressLine::show(const std::string& text) {

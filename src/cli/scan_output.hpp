@@ -23,11 +23,14 @@ void check_destination(const Destination& destination);
 // Writes one node's census into the spool folder, and returns its path. Throws Error.
 std::string spool_node(Census census, const std::string& folder, const Launcher& launcher);
 
-// False if the file could not be written; the census is then saved elsewhere, and a message says where.
+// Saves a census that could not go where it should, and says where it went.
+void rescue(const std::string& image);
+
+// False if the file could not be written, and the census was rescued.
 bool save_or_rescue(const Census& census, const Destination& destination);
 
-// The summary, the audit's findings, and advice on nodes that got no rank.
-void print_scan_summary(const Census& census, const Launcher& launcher);
+// The summary, advice on nodes that got no rank, the file written if any, and the audit's findings.
+void print_scan_summary(const Census& census, const Launcher& launcher, const std::string& written);
 
 // "gpucensus-20261225T160451Z.h5".
 std::string default_file_name();

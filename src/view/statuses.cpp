@@ -52,6 +52,8 @@ std::map<Remark, Affected> collect_remarks(const Census& census, const Selection
       const auto add_device = [&](Remark remark) {
         add(std::move(remark)).addresses.insert(census.devices["pci_address"].text(row));
       };
+      // The node's own line has said it.
+      if (!sound && census.devices["status_detail"].text(row) == node_detail) continue;
       if (status.text(row) != device_status::ok) {
         add_device({!device_status::is_fault(status.text(row)), true, std::string(status.text(row)),
                     std::string(census.devices["status_detail"].text(row))});

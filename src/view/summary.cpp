@@ -61,7 +61,7 @@ struct NodeKind {
 void add_kind_rows(std::vector<GridRow>& rows, const NodeKind& kind, std::string hostlist) {
   if (kind.device_counts.empty()) {
     rows.push_back(
-        {{hostlist, kind.status == node_status::no_gpus ? "no GPUs" : fmt::format("({})", kind.status)}});
+        {{hostlist, kind.status == node_status::no_gpus ? "no GPUs" : fmt::format("({})", kind.status), ""}});
   }
   for (const auto& [line, count] : kind.device_counts) {
     GridRow row{{std::exchange(hostlist, "")}};

@@ -1,4 +1,4 @@
-"""Lays out the folder of one simulated node: its description, libraries, and files of /sys, /proc and /dev."""
+"""Lays out the folder of one simulated node: description, libraries, and files of /sys, /proc and /dev."""
 
 import json
 import shutil

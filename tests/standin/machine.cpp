@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -20,12 +21,21 @@ void leave_mark(const std::string& kind) {
   std::ofstream(node_folder() + "/" + kind + "/" + std::to_string(getpid())).put('\n');
 }
 
-void meet(long count) {
-  leave_mark("meeting");
-  const auto arrived = [] {
-    return std::distance(std::filesystem::directory_iterator(node_folder() + "/meeting"), {});
+void await_files(const std::string& folder, long count) {
+  const auto is_finished = [](const std::filesystem::directory_entry& entry) {
+    return entry.path().extension() != ".tmp";
   };
-  while (arrived() < count) usleep(10'000);
+  while (std::count_if(std::filesystem::directory_iterator(folder), {}, is_finished) < count) usleep(10'000);
+}
+
+// Returns what to do after the wait.
+Json wait_as_told(const Json& action) {
+  if (action.contains("meet")) {
+    leave_mark("meeting");
+    await_files(node_folder() + "/meeting", action["meet"]);
+  }
+  if (action.contains("await_files")) await_files(action["await_files"][0], action["await_files"][1]);
+  return action.value("then", "");
 }
 
 // host.cpp swallows the signals for a process with this mark.
@@ -65,10 +75,10 @@ void log(const std::string& event, const std::string& detail) {
 
 int fault(const Json& owner, const std::string& function) {
   if (!owner["faults"].contains(function)) return 0;
-  const Json& action = owner["faults"][function];
+  Json action = owner["faults"][function];
   if (action.is_number()) return action;
   log("fault", function);
-  if (action.is_object()) meet(action["meet"]);
+  if (action.is_object()) action = wait_as_told(action);
   if (action == "crash") raise(SIGSEGV);
   if (action == "stop_rank") kill(getppid(), SIGSTOP);
   if (action == "kill_rank") kill(getppid(), SIGKILL);

@@ -1,0 +1,81 @@
+"""Facts about a node that are recorded, with exit status 0."""
+
+import pytest
+from harness.census_file import Missing
+from harness.fleet import Fleet
+
+
+def fleet_of(tmp_path, *gpus, **node):
+    return Fleet(tmp_path, {"n1": {"gpus": [{"card": "h100"} | gpu for gpu in gpus], **node}})
+
+
+@pytest.mark.parametrize(
+    "node", [{}, {"without": ["cuda", "nvml"]}, {"faults": {"cuInit": 34, "nvmlInit": 9}}]
+)
+def test_a_node_without_gpus(tmp_path, node):
+    census = fleet_of(tmp_path, **node).scan()
+    assert (census.nodes[0]["status"], census.devices) == ("no_gpus", [])
+
+
+def test_no_nvml(tmp_path):
+    census = fleet_of(tmp_path, {}, {}, without=["nvml"]).scan()
+    assert (census.column("sms_seen"), census.column("serial")) == ([132] * 2, [Missing("unsupported")] * 2)
+    assert census.nodes[0]["driver_version"] == "580.178.04"
+
+
+def test_a_refused_field_costs_only_its_column(tmp_path):
+    device = (
+        fleet_of(tmp_path, {"faults": {"nvmlDeviceGetSerial": 4, "nvmlDeviceGetModuleId": 999}})
+        .scan()
+        .devices[0]
+    )
+    assert (device["serial"], device["module_id"], device["ecc_mode"]) == (
+        Missing("no_permission"),
+        Missing("error"),
+        1,
+    )
+
+
+@pytest.mark.parametrize("state", ["denied", "vfio-pci"])
+@pytest.mark.parametrize("others", [0, 1])
+def test_gpus_that_belong_to_others(tmp_path, state, others):
+    census = fleet_of(tmp_path, {"state": state}, *[{}] * others).scan()
+    assert (census.nodes[0]["status"], census.column("status")) == ("ok", ["hidden"] + ["ok"] * others)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "contexts"),
+    [
+        ({"nvml": {"ComputeRunningProcesses": 2}}, 0),
+        ({"nvml": {"MPSComputeRunningProcesses": 1}}, 0),
+        ({"free_memory": 200 << 20}, 0),
+        ({"faults": {"cuDevicePrimaryCtxRetain": 2}}, 1),
+        ({"attributes": {"compute_mode": 3}, "faults": {"cuDevicePrimaryCtxRetain": 46}}, 1),
+    ],
+)
+def test_a_busy_or_full_gpu_keeps_its_attributes(tmp_path, gpu, contexts):
+    fleet = fleet_of(tmp_path, gpu)
+    census = fleet.scan()
+    device = census.devices[0]
+    assert (device["status"], device["core_count"]) == ("busy", 16896)
+    assert device["sms_seen"] == census.sms[0]["present"] == Missing("skipped")
+    assert len(fleet.events("context")) == contexts
+
+
+def test_probe_policies(tmp_path):
+    fleet = fleet_of(tmp_path, {}, {"nvml": {"ComputeRunningProcesses": 1}})
+    assert fleet.scan("--probe", "never").column("sms_seen") == [Missing("skipped")] * 2
+    assert fleet.events("context") == []
+    assert fleet.scan("--probe", "always").column("sms_seen") == [132, 132]
+
+
+def test_an_idle_gpu_in_exclusive_mode_is_probed(tmp_path):
+    device = fleet_of(tmp_path, {"attributes": {"compute_mode": 3}}).scan().devices[0]
+    assert (device["compute_mode"], device["sms_seen"]) == (3, 132)
+
+
+def test_mps_is_noticed(tmp_path):
+    fleet = fleet_of(tmp_path, {"attributes": {"mps_enabled": 1}})
+    (tmp_path / "control").touch()
+    census = fleet.scan(env={"CUDA_MPS_PIPE_DIRECTORY": str(tmp_path)})
+    assert (census.nodes[0]["mps_control"], census.devices[0]["mps_enabled"]) == (1, 1)
