@@ -63,14 +63,25 @@ Verdicts ask(const Rule& rule, const Fleet& fleet) {
   return verdicts;
 }
 
-// A value that the spec states is judged by the spec alone.
-void yield_to_spec(const Fleet& fleet, const StatedValues& stated, Verdicts& verdicts) {
+// A value that the spec states, or already faults, is judged by the spec alone. Returns whether it faults
+// one of this rule's.
+bool yield_to_spec(const Rule& rule, const Fleet& fleet, const StatedValues& stated, const Verdicts& by_spec,
+                   Verdicts& verdicts) {
+  std::set<std::size_t> nodes, devices;
+  for (const auto& [verdict, subjects] : by_spec.given) {
+    if (peer_rule_for(verdict.column) != &rule) continue;
+    nodes.insert(subjects.nodes.begin(), subjects.nodes.end());
+    devices.insert(subjects.devices.begin(), subjects.devices.end());
+  }
   for (auto& entry : verdicts.given) {
     const std::string& column = entry.first.column;
-    std::erase_if(entry.second.nodes, [&](std::size_t node) { return stated.contains(column, node); });
-    std::erase_if(entry.second.devices,
-                  [&](std::size_t row) { return stated.contains(column, fleet.node_of[row]); });
+    std::erase_if(entry.second.nodes,
+                  [&](std::size_t node) { return nodes.contains(node) || stated.contains(column, node); });
+    std::erase_if(entry.second.devices, [&](std::size_t row) {
+      return devices.contains(row) || stated.contains(column, fleet.node_of[row]);
+    });
   }
+  return !nodes.empty() || !devices.empty();
 }
 
 using FaultedDevices = std::map<std::string_view, std::set<std::size_t>>;
@@ -130,11 +141,13 @@ Result run(const Census& census, const Options& options) {
   const Fleet fleet(census, options);
   const StatedValues stated(fleet);
   const Waivers waivers(fleet);
+  const Rule spec_rule = expect_rule();
+  const Verdicts by_spec = ask(spec_rule, fleet);
   FaultedDevices faulted;
   Result result;
   for (const Rule& rule : all_rules()) {
     const std::string name(rule.name);
-    Verdicts verdicts = ask(rule, fleet);
+    Verdicts verdicts = rule.name == spec_rule.name ? by_spec : ask(rule, fleet);
     if (!verdicts.skipped_because.empty()) {
       result.skipped.push_back({name, verdicts.skipped_because});
     } else {
@@ -142,10 +155,10 @@ Result run(const Census& census, const Options& options) {
         result.partly_skipped.push_back({name, reason});
     }
     drop_consequences(rule, faulted, verdicts);
-    if (rule.basis == Basis::peers) yield_to_spec(fleet, stated, verdicts);
+    const bool yielded = rule.basis == Basis::peers && yield_to_spec(rule, fleet, stated, by_spec, verdicts);
     waivers.apply(rule, verdicts);
-    if (add_findings(rule, fleet, verdicts, result.findings) && verdicts.skipped_because.empty())
-      result.passed.push_back(name);
+    const bool clean = add_findings(rule, fleet, verdicts, result.findings);
+    if (clean && !yielded && verdicts.skipped_because.empty()) result.passed.push_back(name);
   }
   std::stable_sort(result.findings.begin(), result.findings.end(),
                    [](const Finding& left, const Finding& right) { return left.severity < right.severity; });

@@ -56,8 +56,9 @@ std::string yaml_choice(const ColumnInfo& info, const std::set<Cell>& values, co
   const double lowest = values.begin()->number().value_or(0), highest = values.rbegin()->number().value_or(0);
   if (info.units == "bytes") {
     const double slack = thresholds.memory_percent / 100;
-    return fmt::format("{{min: {:.0f} MiB, max: {:.0f} MiB}}", std::floor(lowest * (1 - slack) / 0x1p20),
-                       std::ceil(highest * (1 + slack) / 0x1p20));
+    return fmt::format("{{min: {:.0f} MiB, max: {:.0f} MiB}}",
+                       std::floor((lowest - std::abs(lowest) * slack) / 0x1p20),
+                       std::ceil((highest + std::abs(highest) * slack) / 0x1p20));
   }
   if (info.units == "GB/s")
     return fmt::format("{{min: {:.1f} GB/s}}",

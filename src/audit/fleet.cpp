@@ -93,12 +93,9 @@ void Fleet::identify_models() {
     for (const std::size_t row : census.devices_of(node)) {
       const std::string_view id = pci_id.text(row);
       std::string_view text = name.text(row);
-      if (text.empty()) {
-        text = here.contains(id)                                                  ? here[id]
-               : !any_name_here.empty() && (id.empty() || !anywhere.contains(id)) ? any_name_here
-               : anywhere.contains(id)                                            ? anywhere[id]
-                                                                                  : id;
-      }
+      if (text.empty() && here.contains(id)) text = here[id];
+      if (text.empty() && !id.empty() && anywhere.contains(id)) text = anywhere[id];
+      if (text.empty()) text = any_name_here.empty() ? id : any_name_here;
       const auto [entry, added] = index_of.try_emplace(model_name(trim(text)), model_names.size());
       if (added) model_names.emplace_back(entry->first.empty() ? "unknown GPU" : entry->first);
       model_of[row] = entry->second;

@@ -114,16 +114,22 @@ class Jury {
     sort_by_value(group);
     const std::size_t count = group.size();
     const double median = (figure_of(group[(count - 1) / 2]) + figure_of(group[count / 2])) / 2;
-    const double margin = median * fleet_.thresholds.slow_percent / 100;
+    const auto peers = static_cast<double>(count);
+    // The lowest of n healthy cards lies about sqrt(2 ln n) standard deviations below the rest, so a larger
+    // fleet needs a wider berth.
+    const double deviations = std::sqrt(2 * std::log(peers)) + 1.5;
+    // A few cards can agree by chance, so the figure's usual spread counts until there are many.
+    const double assumed_spread = comparison_->usual_spread * std::sqrt(8 / (peers + 4));
+    const double margin =
+        median * std::max(fleet_.thresholds.slow_percent, deviations * assumed_spread) / 100;
     if (median <= 0 || split_at_step(group, margin) || count < 3) return;
 
     std::vector<double> distances;
     for (const Sample& sample : group) distances.push_back(std::abs(figure_of(sample) - median));
     const auto middle = distances.begin() + static_cast<std::ptrdiff_t>((count - 1) / 2);
     std::nth_element(distances.begin(), middle, distances.end());
-    // The median distance, scaled to a standard deviation. The lowest of n healthy cards lies about
-    // sqrt(2 ln n) of those below the rest, so a larger fleet needs a wider berth.
-    const double scatter = 1.4826 * *middle * (std::sqrt(2 * std::log(static_cast<double>(count))) + 1.5);
+    // The median distance, scaled to a standard deviation.
+    const double scatter = deviations * 1.4826 * *middle;
     for (const Sample& sample : group) {
       const double shortfall = median - figure_of(sample);
       if (shortfall <= std::max(margin, scatter)) break;

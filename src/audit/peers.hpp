@@ -31,6 +31,8 @@ struct Comparison {
   Severity if_higher = Severity::warn;
   // Numbers this close, in percent, count as equal.
   double tolerance = 0;
+  // The standard deviation, in percent, to assume of a measured figure among few peers.
+  double usual_spread = 0;
   // Changes a device's value; a gap leaves the device out.
   std::function<Cell(std::size_t row, const Cell& value)> adjust;
   // Only devices for which this is equal are peers.

@@ -26,6 +26,16 @@ const std::vector<Rule>& all_rules() {
   return rules;
 }
 
+const Rule* peer_rule_for(std::string_view column) {
+  for (const Rule& rule : all_rules()) {
+    const bool judges =
+        std::find(rule.evidence.begin(), rule.evidence.end(), column) != rule.evidence.end() ||
+        (!column.empty() && column == rule.node_evidence);
+    if (judges && rule.basis == Basis::peers) return &rule;
+  }
+  return nullptr;
+}
+
 std::string describe_rules() {
   constexpr std::array headings{"Faults in themselves", "The odd one out among its peers",
                                 "Against what was declared"};

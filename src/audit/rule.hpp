@@ -60,6 +60,8 @@ struct Rule {
   // Device columns or SM matrices. A device needs one of them to be judged; with none anywhere, the rule is
   // skipped.
   std::vector<std::string> evidence;
+  // For a rule about nodes, the node column that it judges.
+  std::string_view node_evidence;
   std::vector<std::string> also_reads;
   // Earlier rules whose failure or warning on a GPU makes this rule's a mere consequence.
   std::vector<std::string_view> explained_by;
@@ -71,5 +73,8 @@ struct Rule {
 #undef RULE
 
 const std::vector<Rule>& all_rules();
+
+// The rule that compares this column among peers, or null.
+const Rule* peer_rule_for(std::string_view column);
 
 }  // namespace gpucensus::audit

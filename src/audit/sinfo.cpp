@@ -98,9 +98,9 @@ class SinfoReader {
 
 }  // namespace
 
-SlurmNodes parse_sinfo(std::string_view text, std::string_view source) {
-  if (text.size() > max_sinfo_bytes)
-    throw Error("{}: larger than the limit of {} bytes", source, max_sinfo_bytes);
+SlurmNodes parse_sinfo(std::string_view typed, std::string_view source) {
+  const std::string whole = typed_text(typed, source, max_sinfo_bytes);
+  std::string_view text = whole;
   if (text.find('\0') != text.npos) throw Error("{}: not UTF-8 text; {}", source, wanted_form);
   SinfoReader reader;
   for (std::size_t number = 1; !text.empty(); ++number) {

@@ -21,7 +21,7 @@ struct SlurmNodes {
 };
 
 // Reads the output of `sinfo -o "%N %G"`. Throws Error with the source, the line and the cause.
-SlurmNodes parse_sinfo(std::string_view text, std::string_view source = "sinfo");
+SlurmNodes parse_sinfo(std::string_view typed, std::string_view source = "sinfo");
 
 // Runs the `sinfo` on PATH and returns that output. Throws Error.
 std::string ask_sinfo(std::chrono::seconds patience = std::chrono::seconds(90));

@@ -154,7 +154,7 @@ class SpecReader {
   }
 
   std::string read_rule_name(const Item& item) {
-    std::string name = scalar(item);
+    std::string name = lower_case(scalar(item));
     std::vector<std::string_view> known;
     for (const Rule& rule : all_rules()) known.push_back(rule.name);
     if (std::find(known.begin(), known.end(), name) == known.end())
@@ -244,13 +244,12 @@ std::string_view hint_for(std::string_view text, int line) {
 
 }  // namespace
 
-Spec parse_spec(std::string_view text, std::string_view source) {
-  if (text.size() > max_spec_bytes)
-    throw Error("{}: larger than the limit of {} bytes", source, max_spec_bytes);
+Spec parse_spec(std::string_view typed, std::string_view source) {
+  const std::string text = typed_text(typed, source, max_spec_bytes);
   if (text.starts_with("\x89HDF"))
     throw Error("{}: this is a census, not a spec; --write-expect drafts one from it", source);
   try {
-    const YAML::Node root = YAML::Load(std::string(text));
+    const YAML::Node root = YAML::Load(text);
     refuse_second_document(text, source, root.Mark().line + 1);
     return SpecReader(source).read(root);
   } catch (const YAML::DeepRecursion& error) {

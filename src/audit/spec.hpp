@@ -37,7 +37,7 @@ struct SpecGroup {
 
 struct Waiver {
   std::string rule;
-  // An empty list matches all. Devices are UUIDs or PCI addresses.
+  // An empty list matches all. Devices are UUIDs or PCI addresses, in lower case.
   std::vector<std::string> nodes;
   std::vector<std::string> devices;
   std::string reason;
@@ -52,6 +52,6 @@ struct Spec {
 };
 
 // Throws Error with the source, the line and the cause.
-Spec parse_spec(std::string_view text, std::string_view source = "spec");
+Spec parse_spec(std::string_view typed, std::string_view source = "spec");
 
 }  // namespace gpucensus::audit

@@ -7,42 +7,47 @@ namespace gpucensus::audit {
 Waivers::Waivers(const Fleet& fleet) : fleet_(fleet) {
   if (!fleet.options.spec) return;
   for (const Waiver& waiver : fleet.options.spec->waivers) {
-    if (waiver.devices.empty()) index_[{waiver.rule, ""}].push_back(entries_.size());
-    for (const std::string& device : waiver.devices)
-      index_[{waiver.rule, lower_case(device)}].push_back(entries_.size());
-    Entry& entry = entries_.emplace_back(Entry{&waiver});
+    std::set<std::string, std::less<>> nodes(waiver.nodes.begin(), waiver.nodes.end());
     for (const std::string& name : waiver.nodes) {
-      entry.nodes.insert(name);
-      for (const std::size_t node : fleet.nodes_named(name)) entry.nodes.emplace(fleet.node_name(node));
+      for (const std::size_t node : fleet.nodes_named(name)) nodes.emplace(fleet.node_name(node));
     }
+    if (!waiver.devices.empty()) {
+      for (const std::string& device : waiver.devices) by_device_.emplace(Key(waiver.rule, device), &waiver);
+      nodes_of_[&waiver] = std::move(nodes);
+      continue;
+    }
+    if (nodes.empty()) nodes.emplace();
+    for (const std::string& node : nodes) by_node_.emplace(Key(waiver.rule, node), &waiver);
   }
 }
 
 const Waiver* Waivers::find(std::string_view rule, std::string_view node, std::size_t device) const {
-  std::vector<std::string> keys{""};
-  if (device != none) {
-    for (const char* column : {"uuid", "pci_address"})
-      keys.push_back(lower_case(fleet_.devices[column].text(device)));
-  }
-  for (const std::string& key : keys) {
-    const auto found = index_.find({rule, key});
-    if (found == index_.end()) continue;
-    for (const std::size_t index : found->second) {
-      if (entries_[index].nodes.empty() || entries_[index].nodes.contains(node))
-        return entries_[index].waiver;
+  for (const char* column : {"uuid", "pci_address"}) {
+    const auto [first, last] =
+        by_device_.equal_range(Key(rule, lower_case(fleet_.devices[column].text(device))));
+    for (auto entry = first; entry != last; ++entry) {
+      const auto& nodes = nodes_of_.at(entry->second);
+      if (nodes.empty() || nodes.contains(node)) return entry->second;
     }
+  }
+  for (const std::string_view name : {node, std::string_view()}) {
+    if (const auto found = by_node_.find(Key(rule, name)); found != by_node_.end()) return found->second;
   }
   return nullptr;
 }
 
 void Waivers::apply(const Rule& rule, Verdicts& verdicts) const {
-  if (entries_.empty()) return;
+  if (by_node_.empty() && by_device_.empty()) return;
   std::map<Verdict, Subjects> sorted;
   for (const auto& entry : verdicts.given) {
     const Verdict& verdict = entry.first;
     std::map<const Waiver*, Subjects> by_waiver;
+    // A waiver of `vbios` also covers what the spec expects of vbios_version.
+    const Rule* const specialist = peer_rule_for(verdict.column);
     const auto part = [&](std::string_view node, std::size_t device) -> Subjects& {
-      return by_waiver[verdict.severity == Severity::info ? nullptr : find(rule.name, node, device)];
+      if (verdict.severity == Severity::info) return by_waiver[nullptr];
+      const Waiver* const waiver = find(rule.name, node, device);
+      return by_waiver[waiver || !specialist ? waiver : find(specialist->name, node, device)];
     };
     for (const std::size_t node : entry.second.nodes)
       part(fleet_.node_name(node), none).nodes.push_back(node);

@@ -17,16 +17,14 @@ class Waivers {
  private:
   const Waiver* find(std::string_view rule, std::string_view node, std::size_t device) const;
 
-  struct Entry {
-    const Waiver* waiver;
-    // Empty for all.
-    std::set<std::string, std::less<>> nodes;
-  };
+  // A rule, and a node's name ("" for all) or a device.
+  using Key = std::pair<std::string_view, std::string>;
 
   const Fleet& fleet_;
-  // By rule, then device in lower case, or "" for all.
-  std::map<std::pair<std::string_view, std::string>, Rows> index_;
-  std::vector<Entry> entries_;
+  std::map<Key, const Waiver*> by_node_;
+  std::multimap<Key, const Waiver*> by_device_;
+  // Where a waiver of devices holds; empty for everywhere.
+  std::map<const Waiver*, std::set<std::string, std::less<>>> nodes_of_;
 };
 
 }  // namespace gpucensus::audit

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <vector>
 
+#include "model/error.hpp"
 #include "model/text.hpp"
 
 namespace gpucensus::audit {
@@ -32,6 +33,18 @@ std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
+}
+
+std::string typed_text(std::string_view text, std::string_view source, std::size_t limit) {
+  if (text.size() > limit) throw Error("{}: larger than the limit of {} bytes", source, limit);
+  if (text.find('\n') == text.npos && trim(text).find('\r') != text.npos)
+    throw Error("{}: its lines end in CR alone; save it with LF or CRLF", source);
+  constexpr std::string_view no_break_space = "\xC2\xA0";
+  std::string plain;
+  for (std::size_t at = 0; (at = text.find(no_break_space)) != text.npos;
+       text.remove_prefix(at + no_break_space.size()))
+    plain.append(text.substr(0, at)).push_back(' ');
+  return plain.append(text);
 }
 
 std::string unknown_name(std::string_view noun, std::string_view name,

@@ -8,6 +8,10 @@ namespace gpucensus::audit {
 
 std::string lower_case(std::string_view text);
 
+// A file's text with plain spaces for the no-break ones that come with pasting from a web page. Throws Error
+// past `limit` bytes, and for lines that end in CR alone.
+std::string typed_text(std::string_view text, std::string_view source, std::size_t limit);
+
 // "unknown key 'node'; did you mean 'nodes'?"
 std::string unknown_name(std::string_view noun, std::string_view name,
                          std::span<const std::string_view> known);

@@ -41,6 +41,7 @@ Rule driver_version_rule() {
               "Warns of a node whose driver differs from that of its kind. Kinds may differ, since old cards "
               "need old drivers.",
           .remedy = "Install the same driver and reboot the node.",
+          .node_evidence = "driver_version",
           .check = check_driver_version};
 }
 

@@ -27,41 +27,47 @@ Matcher matcher_for(const Fleet& fleet, const Expectation& expectation, const Co
   }
 }
 
-// Returns how many values it judged.
-std::size_t judge_expectation(const Fleet& fleet, Verdicts& verdicts, const Expectation& expectation,
-                              const SpecColumn& named, const Rows& nodes) {
-  const Matcher matcher = matcher_for(fleet, expectation, *named.info);
+struct Progress {
+  std::size_t judged = 0;
+  // Columns that some nodes or GPUs lacked, and the lines that could be checked on none.
+  std::set<std::string> patchy;
+  std::map<int, std::string> unchecked;
+};
+
+void judge_expectation(const Fleet& fleet, Verdicts& verdicts, Progress& progress,
+                       const Expectation& expectation, const SpecColumn& named, const Rows& nodes) {
+  const ColumnInfo& info = *named.info;
+  const Matcher matcher = matcher_for(fleet, expectation, info);
   const bool of_nodes = named.table == TableKind::nodes;
-  const Column& column = (of_nodes ? fleet.census.nodes : fleet.devices)[named.info->name];
-  // A node that could not be listed has an unknown number of GPUs, not none.
-  const bool is_count = named.info->name == "gpu_count";
+  const Column& column = (of_nodes ? fleet.census.nodes : fleet.devices)[info.name];
+  const bool is_count = info.name == "gpu_count";
+  const Rule* const specialist =
+      of_nodes && expectation.column != info.name ? nullptr : peer_rule_for(info.name);
   const Rows rows = rows_to_judge(fleet, named, nodes);
   std::size_t unread = 0;
   for (const std::size_t row : rows) {
+    // A node that could not be listed has an unknown number of GPUs, not none.
     const Cell value = !is_count                 ? column.cell(row)
                        : fleet.shapes[row].known ? Cell(fleet.gpus_of[row].size())
                                                  : Cell();
     if (!value.present()) {
       ++unread;
     } else if (!matcher.accepts(value)) {
-      Subjects& subjects =
-          verdicts.given[{Severity::fail, fmt::format("{} is {}; line {} expects {}.", named.info->name,
-                                                      format_cell(*named.info, value), expectation.line,
-                                                      matcher.description())}];
-      (of_nodes ? subjects.nodes : subjects.devices).push_back(row);
+      const Verdict verdict{Severity::fail,
+                            fmt::format("{} is {}; line {} expects {}.", info.name, format_cell(info, value),
+                                        expectation.line, matcher.description()),
+                            specialist ? fmt::format("{} Or correct the spec.", specialist->remedy) : "",
+                            expectation.column};
+      of_nodes ? verdicts.on_node(row, verdict) : verdicts.on_device(row, verdict);
     }
   }
-  if (unread > 0) {
-    verdicts.partly_skipped_because.push_back(fmt::format("line {}: no {} for {}", expectation.line,
-                                                          named.info->name,
-                                                          counted(unread, of_nodes ? "node" : "GPU")));
+  progress.judged += rows.size() - unread;
+  if (unread == 0) return;
+  if (unread < rows.size()) {
+    progress.patchy.insert(info.name);
+  } else {
+    progress.unchecked.emplace(expectation.line, fmt::format("{} on line {}", info.name, expectation.line));
   }
-  return rows.size() - unread;
-}
-
-Verdict absent_verdict() {
-  return {Severity::fail, "In the spec, but not in the census.",
-          "Scan the node, or correct the spec's host list."};
 }
 
 void report_coverage(const Fleet& fleet, const Spec& spec, Verdicts& verdicts) {
@@ -76,7 +82,10 @@ void report_coverage(const Fleet& fleet, const Spec& spec, Verdicts& verdicts) {
       for (const std::size_t node : nodes) covered[node] = true;
     }
   }
-  if (!absent.empty()) verdicts.given[absent_verdict()].strangers = std::move(absent);
+  verdicts
+      .given[{Severity::fail, "In the spec, but not in the census.",
+              "Scan the node, or correct the spec's host list."}]
+      .strangers = std::move(absent);
   for (const std::size_t node : fleet.all_nodes()) {
     if (!covers_all && !covered[node] && !fleet.gpus_of[node].empty())
       verdicts.on_node(node, {Severity::info, "In the census, but in no group of the spec.",
@@ -89,16 +98,19 @@ void check_expect(const Fleet& fleet, Verdicts& verdicts) {
     verdicts.skipped_because = "needs --expect";
     return;
   }
-  std::size_t judged = 0;
+  Progress progress;
   for_each_expectation(fleet,
                        [&](const Expectation& expectation, const SpecColumn& column, const Rows& nodes) {
-                         judged += judge_expectation(fleet, verdicts, expectation, column, nodes);
+                         judge_expectation(fleet, verdicts, progress, expectation, column, nodes);
                        });
   report_coverage(fleet, *fleet.options.spec, verdicts);
-  if (judged > 0 || verdicts.given.contains(absent_verdict())) return;
-  const auto& unread = verdicts.partly_skipped_because;
-  verdicts.skipped_because =
-      unread.empty() ? "the spec expects no value here" : fmt::to_string(fmt::join(unread, "; "));
+  if (!progress.patchy.empty())
+    verdicts.partly_skipped_because.push_back(
+        fmt::format("some values of {} are missing", fmt::join(progress.patchy, ", ")));
+  for (const auto& line : progress.unchecked)
+    verdicts.skipped_because += (verdicts.skipped_because.empty() ? "no data for " : ", ") + line.second;
+  if (progress.judged == 0 && progress.unchecked.empty())
+    verdicts.skipped_because = "the spec expects no value here";
 }
 
 }  // namespace

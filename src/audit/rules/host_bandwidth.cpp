@@ -15,8 +15,14 @@ void check_host_bandwidth(const Fleet& fleet, Verdicts& verdicts) {
                        slot != none && gpus_in_slot[slot] >= enough_nodes ? slot + 1 : 0);
   };
   find_slow_figures(fleet, verdicts,
-                    {{.columns = {"host_to_device_bandwidth"}, .wording = "{} from the host", .alike = link},
-                     {.columns = {"device_to_host_bandwidth"}, .wording = "{} to the host", .alike = link}});
+                    {{.columns = {"host_to_device_bandwidth"},
+                      .wording = "{} from the host",
+                      .usual_spread = 3,
+                      .alike = link},
+                     {.columns = {"device_to_host_bandwidth"},
+                      .wording = "{} to the host",
+                      .usual_spread = 3,
+                      .alike = link}});
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ void check_memory_bandwidth(const Fleet& fleet, Verdicts& verdicts) {
                       .with_instances = true};
   };
   find_slow_figures(fleet, verdicts,
-                    {figure("read_bandwidth", "Reads {}"), figure("write_bandwidth", "Writes {}"),
-                     figure("copy_bandwidth", "Copies {}")});
+                    {figure("read_bandwidth", "{} reading"), figure("write_bandwidth", "{} writing"),
+                     figure("copy_bandwidth", "{} copying")});
 }
 
 }  // namespace

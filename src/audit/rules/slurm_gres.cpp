@@ -22,12 +22,14 @@ struct Resource {
 std::string slurm_spellings(std::string_view name, std::string_view profile) {
   if (name.empty()) return "";
   const std::string whole = fmt::format("nvidia {}", model_name(name));
-  // Slurm names an instance by its GPU, in full or up to the first dash, and its profile.
+  // Slurm names an instance by its GPU, in full or by the model's first word, and its profile.
   const std::string gpu = whole.substr(0, whole.find(" MIG "));
   if (profile.empty() && gpu != whole) profile = std::string_view(whole).substr(gpu.size() + 5);
-  std::string names = lower_case(profile.empty() ? whole
-                                                 : fmt::format("{0}:{1} {3}:{2} {3}", whole, gpu,
-                                                               gpu.substr(0, gpu.find('-')), profile));
+  std::string names = lower_case(
+      profile.empty()
+          ? whole
+          : fmt::format("{0}:{1} {3}:{2} {3}", whole, gpu,
+                        gpu.substr(0, gpu.find_first_of(" -", std::string_view("nvidia ").size())), profile));
   std::replace(names.begin(), names.end(), ' ', '_');
   return names;
 }

@@ -5,11 +5,11 @@ namespace {
 
 void check_sustained_clock(const Fleet& fleet, Verdicts& verdicts) {
   const Column& limit = fleet.devices["power_limit_enforced"];
-  find_slow_figures(
-      fleet, verdicts,
-      {{.columns = {"sustained_sm_clock"}, .wording = "{} under load", .alike = [&](std::size_t row) {
-          return limit.cell(row).to_string();
-        }}});
+  find_slow_figures(fleet, verdicts,
+                    {{.columns = {"sustained_sm_clock"},
+                      .wording = "{} under load",
+                      .usual_spread = 2,
+                      .alike = [&](std::size_t row) { return limit.cell(row).to_string(); }}});
 }
 
 }  // namespace

@@ -3,25 +3,27 @@
 namespace gpucensus::audit {
 namespace {
 
-// 0 for a card's only GPU; the GPUs of one board follow each other and share its serial.
+// 0 for a card's only GPU. The GPUs of one board follow each other, and share a serial if they have one.
 Rows places_on_board(const Fleet& fleet) {
   const Column& serial = fleet.devices["serial"];
   const Column& shares_board = fleet.devices["multi_gpu_board"];
-  Rows places(fleet.devices.rows());
-  std::vector<bool> is_multiple(fleet.model_names.size());
+  // CUDA says which models these are, unless all GPUs of the model are hidden.
+  std::vector<bool> is_single(fleet.model_names.size());
   for (const std::size_t row : fleet.all_devices()) {
-    if (shares_board.integer(row) > 0) is_multiple[fleet.model_of[row]] = true;
+    if (shares_board.integer(row) == 0) is_single[fleet.model_of[row]] = true;
   }
+  const auto has_serial = [&](std::size_t row) {
+    return serial.text(row).find_first_not_of('0') != std::string_view::npos;
+  };
+  Rows places(fleet.devices.rows());
   for (const Rows& gpus : fleet.gpus_of) {
     for (std::size_t index = 1; index < gpus.size(); ++index) {
-      const std::size_t row = gpus[index], previous = gpus[index - 1];
-      if (fleet.model_of[row] != fleet.model_of[previous]) continue;
-      const auto is_real = [&](std::size_t gpu) {
-        return serial.text(gpu).find_first_not_of('0') != std::string_view::npos;
-      };
-      const bool same_board = is_real(row) && is_real(previous)
+      const std::size_t row = gpus[index], previous = gpus[index - 1], model = fleet.model_of[row];
+      const bool is_k80 = fleet.model_names[model].ends_with("K80");
+      if (model != fleet.model_of[previous] || (is_single[model] && !is_k80)) continue;
+      const bool same_board = has_serial(row) && has_serial(previous)
                                   ? serial.text(row) == serial.text(previous)
-                                  : is_multiple[fleet.model_of[row]] && places[previous] == 0;
+                                  : (is_k80 || shares_board.integer(row) > 0) && places[previous] == 0;
       if (same_board) places[row] = places[previous] + 1;
     }
   }

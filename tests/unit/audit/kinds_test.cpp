@@ -1,0 +1,89 @@
+#include "unit/audit/cluster.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+// Their names, CPUs and slots do not tell these nodes apart.
+Cluster uniform_cluster() {
+  static const Cluster cluster("n[01-20]", NodeKind::h100_8);
+  return cluster;
+}
+
+TEST(Kinds, NodesShortOfGpusFail) {
+  Cluster cluster = uniform_cluster();
+  EXPECT_THAT(cluster.remove("n[03-05]", 1).remove("n09", 2).findings(),
+              ElementsAre("fail gpu-count n[03-05]", "fail gpu-count n09"));
+  EXPECT_EQ(cluster.message(), "7 GPUs; 16 other nodes have 8 × H100 80GB HBM3.");
+}
+
+TEST(Kinds, FourAndEightGpusOfOneModelAreTwoKinds) {
+  for (const char* smaller : {"n[19-20]", "n[02,07,15]", "n[01-10]", "n[01-18]"})
+    EXPECT_THAT(uniform_cluster().remove(smaller, 4).findings(), IsEmpty()) << smaller;
+  EXPECT_THAT(uniform_cluster().remove("n[17-20]", 2).findings(), IsEmpty());
+}
+
+TEST(Kinds, AShortNodeJoinsTheNearestKind) {
+  Cluster cluster = uniform_cluster();
+  EXPECT_THAT(cluster.remove("n[16-20]", 4).remove("n18", 1).findings(), ElementsAre("fail gpu-count n18"));
+  EXPECT_EQ(cluster.message(), "3 GPUs; 4 other nodes have 4 × H100 80GB HBM3.");
+}
+
+TEST(Kinds, ALoneNodeWithHalfTheGpusOnlyWarns) {
+  EXPECT_THAT(uniform_cluster().remove("n07", 4).findings(), ElementsAre("warn gpu-count n07"));
+}
+
+TEST(Kinds, OtherNamesCpusOrSlotsMakeALoneNodeAKind) {
+  Cluster cluster = uniform_cluster();
+  cluster.remove("n20", 4);
+  EXPECT_THAT(Cluster(cluster).set_nodes("n20", {{"name", "test1"}}).findings(), IsEmpty());
+  EXPECT_THAT(Cluster(cluster).set_nodes("n20", {{"cpu_model", "another"}}).findings(), IsEmpty());
+  EXPECT_THAT(Cluster(cluster).set("n20", 3, {{"pci_address", "0000:e1:00.0"}}).findings(), IsEmpty());
+}
+
+TEST(Kinds, NamesOfTheirOwnDoNotHideAFault) {
+  Cluster cluster("ash,birch,cedar,elm", NodeKind::h100_8);
+  EXPECT_THAT(cluster.remove("cedar", 1).findings(), ElementsAre("fail gpu-count cedar"));
+}
+
+TEST(Kinds, ANodeWithoutGpusWarnsOnlyAmidNodesThatHaveThem) {
+  const auto without_gpus = [](const char* nodes) {
+    return uniform_cluster().remove(nodes, 8).set_nodes(nodes, {{"status", "no_gpus"}}).findings();
+  };
+  EXPECT_THAT(without_gpus("n07"), ElementsAre("warn gpu-count n07"));
+  EXPECT_THAT(without_gpus("n20"), IsEmpty());
+  EXPECT_THAT(without_gpus("n[07-10]"), IsEmpty());
+}
+
+TEST(Kinds, AShortNodeWithoutAMajorityAgainstItIsASplit) {
+  EXPECT_THAT(Cluster("n[1-2]", NodeKind::h100_8).remove("n2", 1).findings(),
+              ElementsAre("info gpu-count n[1-2]"));
+  EXPECT_THAT(Cluster("n[1-4]", NodeKind::h100_8).remove("n[2-4]", 1).findings(),
+              ElementsAre("info gpu-count n[1-4]"));
+}
+
+TEST(Kinds, AStrayCardIsOneFinding) {
+  Cluster cluster = uniform_cluster();
+  cluster.set("n[04,09]", 1,
+              {{"name", "NVIDIA H100 PCIe"},
+               {"power_limit", 350.0},
+               {"vbios_version", "1"},
+               {"nvlink_active_count", 0}});
+  EXPECT_THAT(cluster.findings(), ElementsAre("warn gpu-model n[04,09] 0000:2a:00.0"));
+  EXPECT_EQ(cluster.message(), "H100 PCIe; 18 other nodes have 8 × H100 80GB HBM3.");
+}
+
+TEST(Kinds, ANodeOfAnotherModelWarnsOnlyAmidItsLike) {
+  const Record other{{"name", "NVIDIA H800"}};
+  EXPECT_THAT(uniform_cluster().set("n04", Cluster::all, other).findings(),
+              ElementsAre("warn gpu-model n04 (all GPUs)"));
+  EXPECT_THAT(uniform_cluster().set("n20", Cluster::all, other).findings(), IsEmpty());
+  EXPECT_THAT(uniform_cluster().set("n[04-05]", Cluster::all, other).findings(), IsEmpty());
+}
+
+TEST(Kinds, MixedNodesCanBeAKind) {
+  EXPECT_THAT(uniform_cluster().set("n[18-20]", 7, {{"name", "NVIDIA L4"}}).findings(), IsEmpty());
+  EXPECT_THAT(Cluster("n1", NodeKind::h100_8).set("n1", 7, {{"name", "NVIDIA L4"}}).findings(), IsEmpty());
+}
+
+}  // namespace
+}  // namespace gpucensus::audit

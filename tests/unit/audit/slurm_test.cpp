@@ -1,0 +1,131 @@
+#include "unit/audit/cluster.hpp"
+
+namespace gpucensus::audit {
+namespace {
+
+SlurmGpus gpus_listed(std::string_view gres) {
+  return parse_sinfo(fmt::format("n1 {}", gres)).configurations.at(0);
+}
+
+std::vector<std::string> against_sinfo(Cluster cluster, std::string_view text) {
+  cluster.options.slurm = parse_sinfo(text);
+  return cluster.findings();
+}
+
+TEST(Sinfo, ReadsEachFormOfGres) {
+  EXPECT_EQ(gpus_listed("(null)"), SlurmGpus());
+  EXPECT_EQ(gpus_listed("gpu:0"), SlurmGpus());
+  EXPECT_EQ(gpus_listed("gpu"), (SlurmGpus{{"", 1}}));
+  EXPECT_EQ(gpus_listed("gpu:8(S:0-1)"), (SlurmGpus{{"", 8}}));
+  EXPECT_EQ(gpus_listed("gpu:A40"), (SlurmGpus{{"a40", 1}}));
+  EXPECT_EQ(gpus_listed("gpu:3090:2"), (SlurmGpus{{"3090", 2}}));
+  EXPECT_EQ(gpus_listed("gpu:h200:no_consume:2"), (SlurmGpus{{"h200", 2}}));
+  EXPECT_EQ(gpus_listed("gpu:h200:2(S:0,2-3),gpu:h200:2(S:1),gpumem:no_consume:141G,shard:h200:64(S:0,1)"),
+            (SlurmGpus{{"h200", 4}}));
+  EXPECT_EQ(gpus_listed("fpga:1,gpu:P100:1(S:0),gpu:h100_3g.40gb:4,mps:200"),
+            (SlurmGpus{{"p100", 1}, {"h100_3g.40gb", 4}}));
+}
+
+TEST(Sinfo, ReadsAFileAsSaved) {
+  const SlurmNodes slurm = parse_sinfo(
+      "CLUSTER: west\r\nNODELIST   GRES \r\n\r\nr[1-2]-n[08-09]\tgpu:4  \r\n192.0.2.7 gpu:1\r\nr1-n08 gpu:4");
+  EXPECT_EQ(slurm.nodes.size(), 5U);
+  EXPECT_EQ(slurm.configurations.at(slurm.nodes.at("r2-n09")), (SlurmGpus{{"", 4}}));
+}
+
+TEST(Sinfo, MistakesGetTheirLineAndCause) {
+  const std::vector<std::pair<std::string, const char*>> cases{
+      {"NODELIST GRES\n", "lists no nodes"},
+      {"PARTITION AVAIL TIMELIMIT NODES STATE NODELIST", "line 1: 'PARTITION"},
+      {"NODELIST STATE\nn1 idle", "line 1: 'NODELIST STATE' is not a host list and its GRES"},
+      {"n1 gpu:4\nn2", "line 2: 'n2' is not a host list and its GRES"},
+      {"gpu:4 n[1-2]", "is not a GRES"},
+      {"n1 gpu:a100:4(S:0-", "is cut short"},
+      {"n1 gpu:a100:", "is not gpu[:TYPE]:COUNT"},
+      {"n1 gpu:-4", "is not gpu[:TYPE]:COUNT"},
+      {"n1 gpu:99999999999999999999999", "is not gpu[:TYPE]:COUNT"},
+      {"n1 gpu:4\nn[1-2] gpu:2", "line 2: n1 is listed again with other GPUs"},
+      {"n[1-99999999] gpu:4", "more than the limit"},
+      {std::string("n\0001\0", 4), "not UTF-8 text"},
+      {std::string(max_sinfo_bytes + 1, '\n'), "larger than the limit"}};
+  for (const auto& one : cases)
+    EXPECT_THAT(refusal_of([&] { parse_sinfo(one.first); }), HasSubstr(one.second));
+}
+
+TEST(SlurmGres, ATypeIsACaseBlindPartOfTheName) {
+  const Cluster cluster("n1", NodeKind::h100_4);
+  for (const char* gres :
+       {"gpu:4", "gpu:H100:4", "gpu:nvidia_h100_80gb_hbm3:4", "gpu:80gb_hbm3:2,gpu:h100:2"})
+    EXPECT_THAT(against_sinfo(cluster, fmt::format("n1 {}", gres)), IsEmpty()) << gres;
+  for (const char* gres : {"gpu:a100:4", "gpu:h100-80gb:4", "gpu:h100:3", "(null)", "gpu:h100:3,gpu:h200:1"})
+    EXPECT_THAT(against_sinfo(cluster, fmt::format("n1 {}", gres)), ElementsAre("warn slurm-gres n1"))
+        << gres;
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:h100:8"), ElementsAre("fail slurm-gres n1"));
+}
+
+TEST(SlurmGres, ATypeThatMatchesTwoModelsLeavesTheOtherItsGpus) {
+  Cluster cluster("n1", NodeKind::a100_pcie);
+  cluster.set("n1", 2, {{"name", "NVIDIA A10"}}).set("n1", 3, {{"name", "NVIDIA A10"}});
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:a10:2,gpu:a100:2"), IsEmpty());
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:a10:1,gpu:a100:3"), ElementsAre("warn slurm-gres n1"));
+}
+
+TEST(SlurmGres, AGpuInMigModeCountsAsItsInstances) {
+  Cluster cluster("n1", NodeKind::a100_mig);
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:1g.10gb:14"), IsEmpty());
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:nvidia_a100_80gb_pcie_1g.10gb:14"), IsEmpty());
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:nvidia_a100_1g.10gb:14"), IsEmpty());
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:nvidia_h100_1g.10gb:14"), ElementsAre("warn slurm-gres n1"));
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:2g.20gb:14"), ElementsAre("warn slurm-gres n1"));
+  EXPECT_THAT(against_sinfo(cluster, "n1 gpu:a100:2"), ElementsAre("warn slurm-gres n1"));
+}
+
+TEST(SlurmGres, HiddenGpusAndUnreadNodesRaiseNoAlarm) {
+  Cluster cluster("n[1-3]", NodeKind::a100_4);
+  testing::keep_only_sysfs(cluster.census, 0, "hidden");
+  testing::keep_only_sysfs(cluster.census, 4, "hidden");
+  cluster.set("n2", 0, {{"pci_driver", "vfio-pci"}}).remove("n3", 4).set_nodes("n3", {{"status", "timeout"}});
+  EXPECT_THAT(against_sinfo(cluster, "n[1,3] gpu:a100:4\nn2 gpu:a100:3"), ElementsAre("fail node-status n3"));
+}
+
+TEST(SlurmGres, NodesThatOnlyOneSideKnows) {
+  const Cluster cluster({{"n1.example.org,n2", NodeKind::a100_4}, {"login,c1", NodeKind::cpu_only}});
+  EXPECT_THAT(against_sinfo(cluster, "n[1,3],c1 gpu:4\nc2 (null)"),
+              ElementsAre("fail slurm-gres c1", "warn slurm-gres n2", "info slurm-gres n3"));
+  EXPECT_THAT(against_sinfo(cluster, "c2 (null)"), ElementsAre("warn slurm-gres n1.example.org,n2"));
+}
+
+TEST(Drain, EachFailedNodeOnceAndNoOther) {
+  Cluster cluster("n[1-8]", NodeKind::a100_4);
+  cluster.set("n[1-3]", 0, {{"row_remap_pending", 1}})
+      .set("n3", 1, {{"pcie_width", 8}})
+      .set("n4", 0, {{"persistence_mode", 0}});
+  cluster.expect("groups: {nodes: 'n[1-9]', gpus: 4}");
+  EXPECT_EQ(format_drain_commands(cluster.census, cluster.result()),
+            "scontrol update NodeName='n3' State=DRAIN Reason='gpucensus: row-remap 0000:18:00.0 (A row "
+            "remap is pending.); pcie-width 0000:3b:00.0'\n"
+            "scontrol update NodeName='n[1-2]' State=DRAIN Reason='gpucensus: row-remap 0000:18:00.0 (A row "
+            "remap is pending.)'\n");
+}
+
+TEST(Drain, NeverANameThatSlurmReadsAsOtherNodes) {
+  for (const char* name : {"ALL", "n[1-9]", "a,b", "n1\nreboot", ""}) {
+    Cluster cluster("n1", NodeKind::cpu_only);
+    cluster.set_nodes("n1", {{"status", "timeout"}, {"name", name}});
+    const std::string script = format_drain_commands(cluster.census, cluster.result());
+    EXPECT_TRUE(script.starts_with("# Not drained")) << script;
+    EXPECT_EQ(std::count(script.begin(), script.end(), '\n'), 1) << script;
+  }
+}
+
+TEST(Format, CutsTheListForASummary) {
+  Cluster cluster("n1", NodeKind::a100_4);
+  cluster.set("n1", 0, {{"row_remap_pending", 1}, {"recovery_action", "gpu_reset"}, {"ecc_mode_pending", 0}});
+  EXPECT_EQ(format_findings(cluster.result(), {}, 1),
+            "FAIL  row-remap  n1 0000:18:00.0  A row remap is pending.  Drain the node and reset the GPU.\n"
+            "… and 2 more; `gpucensus audit` lists them all.\n");
+  EXPECT_THAT(format_totals(cluster.result()), HasSubstr("2 failures, 1 warning, 0 notes; "));
+}
+
+}  // namespace
+}  // namespace gpucensus::audit
