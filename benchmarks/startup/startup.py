@@ -1,4 +1,4 @@
-"""Times a whole census beside the least that any CUDA or MPI program costs, as medians of alternating runs."""
+"""Times a census beside the least that a CUDA or MPI program costs, as medians of alternating runs."""
 
 import argparse
 import statistics
@@ -18,9 +18,7 @@ def compare(title: str, ours: list[str], baseline: list[str], runs: int) -> None
     # The first pair warms the caches.
     pairs = [(seconds(ours), seconds(baseline)) for _ in range(runs + 1)][1:]
     our_time, base_time = (statistics.median(times) for times in zip(*pairs, strict=True))
-    print(
-        f"{title}: {our_time * 1000:.0f} ms against {base_time * 1000:.0f} ms, ratio {our_time / base_time:.2f}"
-    )
+    print(f"{title}: {our_time:.3f} s against {base_time:.3f} s, ratio {our_time / base_time:.2f}")
 
 
 def main() -> None:

@@ -110,7 +110,10 @@ def test_a_file_size_limit_is_an_error_not_a_death(fleet):
 def test_a_full_disk_keeps_the_earlier_file_and_the_census(fleet):
     if run(["unshare", "-rm", "true"], status=None).returncode != 0:
         pytest.skip("cannot make a mount namespace")
-    script = 'mkdir full; mount -t tmpfs -o size=16k none full; echo earlier >full/a.h5; "$@"; echo status $?; ls -A full; cat full/*'
+    script = (
+        "mkdir full; mount -t tmpfs -o size=16k none full; echo earlier >full/a.h5;"
+        '"$@"; echo status $?; ls -A full; cat full/*'
+    )
     command = [
         "unshare",
         "-rm",
