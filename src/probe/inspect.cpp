@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "driver/cuda_device.hpp"
+#include "driver/measure/measure.hpp"
 #include "driver/nvml_device.hpp"
 #include "driver/sm_probe.hpp"
 #include "model/derive.hpp"
@@ -97,7 +98,7 @@ bool open_and_probe(const CudaDevice& device, DeviceRecord& record, const Announ
 void inspect(const Task& task, const ProbeOptions& options, DeviceRecord& record,
              const Announce& checkpoint) {
   Record& values = record.values;
-  [[maybe_unused]] const std::optional<NvmlDevice> nvml =
+  const std::optional<NvmlDevice> nvml =
       task.use_nvml ? read_with_nvml(task, values, checkpoint) : std::nullopt;
   if (!task.use_cuda) return;
 
@@ -113,6 +114,9 @@ void inspect(const Task& task, const ProbeOptions& options, DeviceRecord& record
   if (!busy.empty())
     return add_note(values, fmt::format("{}; it was probed on request{}.", busy,
                                         options.measure ? ", but not measured" : ""));
+  if (options.measure)
+    measure_device(record,
+                   {task.device.pci_address, nvml ? &*nvml : nullptr, options.measure_seconds, checkpoint});
 }
 
 }  // namespace gpucensus

@@ -1,0 +1,71 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+
+#include "driver/measure/link_turn.hpp"
+#include "driver/measure/pinned_memory.hpp"
+#include "driver/measure/steps.hpp"
+#include "model/derive.hpp"
+
+namespace gpucensus {
+namespace {
+
+constexpr std::size_t host_copy_bytes = 64 * mebibyte;
+
+// Nothing on a machine that has no NUMA nodes, or does not say.
+std::optional<std::int64_t> nearest_numa_node(const std::string& pci_address) {
+  std::int64_t node = -1;
+  std::ifstream file(fmt::format("/sys/bus/pci/devices/{}/numa_node", pci_address));
+  return file >> node && node >= 0 ? std::optional(node) : std::nullopt;
+}
+
+void record_placement(Record& values, const PinnedMemory& host, std::optional<std::int64_t> wanted) {
+  const Cell found = values["host_memory_numa_node"] = host.numa_node();
+  if (wanted && found.integer() != wanted) {
+    add_note(
+        values,
+        fmt::format("This job could not put the host's side of the copies on NUMA node {}, so they may be "
+                    "slower than the link.",
+                    *wanted));
+  }
+}
+
+}  // namespace
+
+void measure_host_link(Measurement& measurement) {
+  if (measurement.attribute("integrated") == 1)
+    throw DriverError(Cause::unsupported, "an integrated GPU shares the host's memory");
+  Record& values = measurement.values;
+  const std::size_t bytes =
+      std::clamp(whole_pages(read_memory_info().free / 2), memory_page, host_copy_bytes);
+  const DeviceBuffer device(bytes);
+  const auto numa_node = nearest_numa_node(measurement.pci_address);
+  const PinnedMemory host(bytes, numa_node);
+  record_placement(values, host, numa_node);
+
+  measurement.checkpoint("waiting for its turn on the host link");
+  const LinkTurn turn;
+  if (!turn.alone())
+    add_note(values, "Its turn on the host link did not come, so another GPU may have slowed its copies.");
+  measurement.checkpoint("measuring the host link");
+
+  // An idle link drops to Gen1. Of the two directions' readings, the lower one counts.
+  const auto read_link = [&] {
+    for (const std::string column : {"pcie_generation", "pcie_width"}) {
+      const Cell now = measurement.sensor(column);
+      Cell& kept = values[column + "_under_load"];
+      if (!kept.present() || (now.present() && now < kept)) kept = now;
+    }
+  };
+  const Cell replays = measurement.sensor("pcie_replays");
+  values["host_to_device_bandwidth"] = median_rate(
+      bytes, [&] { cuda_call(CUDA(cuMemcpyHtoDAsync), device.address(), host.data(), bytes, nullptr); },
+      read_link);
+  values["device_to_host_bandwidth"] = median_rate(
+      bytes, [&] { cuda_call(CUDA(cuMemcpyDtoHAsync), host.data(), device.address(), bytes, nullptr); },
+      read_link);
+  values["pcie_replays_under_load"] = measurement.counted_since(replays, "pcie_replays");
+}
+
+}  // namespace gpucensus

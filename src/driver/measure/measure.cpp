@@ -1,0 +1,101 @@
+#include "driver/measure/measure.hpp"
+
+#include <fmt/format.h>
+
+#include "driver/measure/steps.hpp"
+#include "model/derive.hpp"
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct MeasureStep {
+  // For a note, and for a checkpoint.
+  std::string_view name;
+  std::string_view stage;
+  void (*run)(Measurement&);
+  std::vector<std::string_view> columns;
+};
+
+// Bandwidth comes before the load, so that its figures do not depend on how long that is. The sweep comes
+// last: an uncorrectable error ends the context.
+std::vector<MeasureStep> measure_steps() {
+  return {{"memory bandwidth",
+           "measuring memory bandwidth",
+           measure_bandwidth,
+           {"read_bandwidth", "write_bandwidth", "copy_bandwidth", "read_bandwidth_share",
+            "write_bandwidth_share", "copy_bandwidth_share"}},
+          {"host link figures",
+           "measuring the host link",
+           measure_host_link,
+           {"host_to_device_bandwidth", "device_to_host_bandwidth", "host_memory_numa_node",
+            "pcie_generation_under_load", "pcie_width_under_load", "pcie_replays_under_load"}},
+          {"SM tests",
+           "testing each SM",
+           test_each_sm,
+           {"sms_tested", "sms_failed", "failed_smids", "failed_sm_tests", "sms_slow", "slow_smids",
+            "sustained_sm_clock", "clock_event_reasons_under_load", "temperature_under_load",
+            "power_draw_under_load"}},
+          {"memory sweep",
+           "sweeping memory",
+           sweep_memory,
+           {"memory_tested", "memory_errors", "memory_error_addresses", "memory_errors_corrected"}}};
+}
+
+// Where NVML cannot say who uses the GPU, memory that is taken tells. 0 if it is only our own context's.
+std::size_t memory_of_unseen_users(const Measurement& measurement) {
+  if (cell_of(measurement.values, "compute_processes").present() || measurement.attribute("integrated") == 1)
+    return 0;
+  // A context holds a stack for each thread that fits the GPU. This allows 780 MiB on an H100, for its 526.
+  const std::size_t own = 384 * mebibyte + 1536 * measurement.attribute("multiprocessor_count") *
+                                               measurement.attribute("max_threads_per_multiprocessor");
+  const MemoryInfo memory = read_memory_info();
+  return memory.total - memory.free > own ? memory.total - memory.free : 0;
+}
+
+}  // namespace
+
+Cell Measurement::counted_since(const Cell& before, std::string_view column) const {
+  if (!before.present()) return before;
+  Cell now = sensor(column);
+  if (!now.present()) return now;
+  // Somebody reset the counter meanwhile.
+  if (now < before) return Gap::error;
+  return now.integer().value_or(0) - before.integer().value_or(0);
+}
+
+const MeasureKernels& Measurement::kernels() { return kernels_ ? *kernels_ : kernels_.emplace(); }
+
+void measure_device(DeviceRecord& device, const MeasureRequest& request) {
+  Measurement measurement(device, request);
+  if (const std::size_t taken = memory_of_unseen_users(measurement); taken > 0) {
+    device.values["status"] = device_status::busy;
+    device.values["status_detail"] = fmt::format(
+        "{} of its memory is in use and NVML cannot say by whom, so it was not measured. Scan again when it "
+        "is idle.",
+        format_bytes(static_cast<double>(taken)));
+    return;
+  }
+  // Steps that are unsupported for one reason share a note.
+  std::map<std::string, std::vector<std::string_view>> unsupported;
+  for (const MeasureStep& step : measure_steps()) {
+    try {
+      request.checkpoint(step.stage);
+      step.run(measurement);
+    } catch (const DriverError& error) {
+      if (error.cause() == Cause::lost) throw;
+      for (const std::string_view column : step.columns)
+        device.values.try_emplace(std::string(column), gap_for(error.cause()));
+      if (error.cause() == Cause::unsupported) {
+        unsupported[error.what()].push_back(step.name);
+      } else {
+        add_note(device.values, fmt::format("Failed while {}: {}.", step.stage, error.what()));
+      }
+    }
+  }
+  for (const auto& [reason, steps] : unsupported)
+    add_note(device.values, fmt::format("No {}: {}.", fmt::join(steps, ", no "), reason));
+}
+
+}  // namespace gpucensus
