@@ -2,13 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <numeric>
+#include <set>
 #include <utility>
 
+#include "model/hostlist.hpp"
+#include "model/status.hpp"
 #include "model/text.hpp"
 
 namespace gpucensus {
 namespace {
+
+// One of these for each step that has a result.
+constexpr std::array<const char*, 8> result_columns{
+    "read_bandwidth",           "write_bandwidth", "copy_bandwidth", "host_to_device_bandwidth",
+    "device_to_host_bandwidth", "memory_tested",   "memory_errors",  "sms_tested"};
+constexpr std::size_t most_measurement_remarks = 20;
 
 // The column's values in these rows, rising.
 std::vector<double> sorted_values(const Column& column, const std::vector<std::size_t>& rows) {
@@ -22,6 +32,30 @@ std::vector<double> sorted_values(const Column& column, const std::vector<std::s
 
 double middle_of(const std::vector<double>& sorted) {
   return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+}
+
+// "Gen5 x16", or each kind of link with its count if they differ.
+std::string describe_links(const Table& devices, const std::vector<std::size_t>& rows) {
+  const Column& generation = devices["pcie_generation_under_load"];
+  const Column& width = devices["pcie_width_under_load"];
+  std::map<std::pair<Cell, Cell>, std::size_t> counts;
+  for (const std::size_t row : rows) {
+    if (generation.has(row) && width.has(row)) ++counts[{generation.cell(row), width.cell(row)}];
+  }
+  std::vector<std::string> parts;
+  for (const auto& [link, count] : counts) {
+    parts.insert(parts.begin(),
+                 fmt::format("{}Gen{} x{}", counts.size() > 1 ? fmt::format("{} × ", count) : "",
+                             link.first.to_string(), link.second.to_string()));
+  }
+  return fmt::to_string(fmt::join(parts, ", "));
+}
+
+std::string describe_clock_reasons(const Table& devices, const std::vector<std::size_t>& rows) {
+  const Column& column = devices["clock_event_reasons_under_load"];
+  std::int64_t reasons = 0;
+  for (const std::size_t row : rows) reasons |= column.integer(row).value_or(0);
+  return fmt::to_string(fmt::join(clock_event_names(reasons), ", "));
 }
 
 void add_model_rows(std::vector<GridRow>& grid, const Table& devices, std::string_view model,
@@ -45,6 +79,19 @@ void add_model_rows(std::vector<GridRow>& grid, const Table& devices, std::strin
   add_bandwidth("copy", "copy_bandwidth", true);
   add_bandwidth("host to device", "host_to_device_bandwidth", false);
   add_bandwidth("device to host", "device_to_host_bandwidth", false);
+  if (const std::string links = describe_links(devices, rows); !links.empty())
+    grid.push_back({{std::exchange(label, ""), "PCIe link", links}});
+  if (const auto clocks = sorted_values(devices["sustained_sm_clock"], rows); !clocks.empty()) {
+    std::string text = fmt::format("{:.0f} MHz", middle_of(clocks));
+    if (const auto highest = sorted_values(devices["max_sm_clock"], rows); !highest.empty())
+      text += fmt::format(", {:.1f}% of {:.0f}", 100 * middle_of(clocks) / middle_of(highest),
+                          middle_of(highest));
+    grid.push_back(
+        {{std::exchange(label, ""), "SM clock", text,
+          clocks.size() > 1 ? fmt::format("{:.0f} to {:.0f}", clocks.front(), clocks.back()) : ""}});
+  }
+  if (const std::string reasons = describe_clock_reasons(devices, rows); !reasons.empty())
+    grid.push_back({{std::exchange(label, ""), "clocks held by", reasons}});
 
   const auto total = [&](const char* column) {
     const auto values = sorted_values(devices[column], rows);
@@ -60,41 +107,122 @@ void add_model_rows(std::vector<GridRow>& grid, const Table& devices, std::strin
         errors);
   }
   if (const double tested = total("sms_tested"), failed = total("sms_failed"); tested > 0) {
-    add_check("SM tests", fmt::format("{:.0f} of {:.0f} passed", tested - failed, tested), failed);
+    const double slow = total("sms_slow");
+    add_check("SM tests",
+              fmt::format("{:.0f} of {:.0f} passed{}", tested - failed, tested,
+                          slow > 0 ? fmt::format(", {:.0f} slow", slow) : ""),
+              failed + slow);
   }
 }
+
+// The GPUs that the table's medians would hide.
+class MeasurementRemarks {
+ public:
+  explicit MeasurementRemarks(const Census& census) : census_(census), devices_(census.devices) {}
+
+  // `gap` is the worst among the device's results.
+  void add(std::size_t node, std::size_t row, Gap gap) {
+    const auto remark = [&](Tone tone, std::string text) {
+      Places& places = remarks_[{tone, std::move(text)}];
+      places.nodes.emplace_back(census_.nodes["name"].text(node));
+      places.addresses.insert(devices_["pci_address"].text(row));
+    };
+    if (const std::int64_t words = memory_errors_.integer(row).value_or(0); words > 0) {
+      const std::string_view first = split(devices_["memory_error_addresses"].text(row), ',').front();
+      remark(Tone::bad,
+             fmt::format("{} read back wrong{}.", counted(words, "word"), detail(", first at ", first)));
+    }
+    if (sms_failed_.integer(row) > 0) {
+      remark(Tone::bad,
+             fmt::format("Wrong results{}{}.", detail(" on SM ", devices_["failed_smids"].text(row)),
+                         detail(", in ", devices_["failed_sm_tests"].text(row))));
+    }
+    if (sms_slow_.integer(row) > 0)
+      remark(Tone::bad, fmt::format("Slow SM {}.", devices_["slow_smids"].text(row)));
+    // A GPU in MIG mode is measured through its instances.
+    if ((gap == Gap::error || gap == Gap::unsupported) && devices_["status"].text(row) == device_status::ok &&
+        devices_["mig_mode"].integer(row) != 1 && !devices_["notes"].text(row).empty()) {
+      remark(gap == Gap::error ? Tone::bad : Tone::plain, std::string(devices_["notes"].text(row)));
+    }
+  }
+
+  std::string format(const Style& style) const {
+    std::vector<GridRow> grid;
+    for (const auto& [remark, places] : remarks_) {
+      if (grid.size() == most_measurement_remarks) {
+        grid.push_back(
+            {{fmt::format("and {} more", remarks_.size() - most_measurement_remarks)}, Tone::faint});
+        break;
+      }
+      const std::string gpus = places.addresses.size() == 1 ? std::string(*places.addresses.begin())
+                                                            : counted(places.nodes.size(), "GPU");
+      grid.push_back({{shorten(fold_hostlist(places.nodes), 200), gpus, remark.second}, remark.first});
+    }
+    return format_grid(grid, style);
+  }
+
+ private:
+  struct Places {
+    std::vector<std::string> nodes;
+    std::set<std::string_view> addresses;
+  };
+  using Remark = std::pair<Tone, std::string>;
+  struct WorstFirst {
+    bool operator()(const Remark& left, const Remark& right) const {
+      return std::tie(right.first, left.second) < std::tie(left.first, right.second);
+    }
+  };
+
+  static std::string detail(std::string_view lead, std::string_view text) {
+    return text.empty() ? "" : fmt::format("{}{}", lead, text);
+  }
+
+  const Census& census_;
+  const Table& devices_;
+  const Column& memory_errors_ = devices_["memory_errors"];
+  const Column& sms_failed_ = devices_["sms_failed"];
+  const Column& sms_slow_ = devices_["sms_slow"];
+  std::map<Remark, Places, WorstFirst> remarks_;
+};
 
 }  // namespace
 
 std::vector<std::string> measurement_summary_columns() {
-  return {"read_bandwidth",
-          "write_bandwidth",
-          "copy_bandwidth",
-          "host_to_device_bandwidth",
-          "device_to_host_bandwidth",
-          "memory_tested",
-          "memory_errors",
-          "sms_tested",
-          "sms_failed"};
+  std::vector<std::string> names(result_columns.begin(), result_columns.end());
+  names.insert(names.end(),
+               {"pcie_generation_under_load", "pcie_width_under_load", "sustained_sm_clock", "max_sm_clock",
+                "clock_event_reasons_under_load", "memory_error_addresses", "sms_failed", "failed_smids",
+                "failed_sm_tests", "sms_slow", "slow_smids", "mig_mode", "notes"});
+  return names;
 }
 
 std::string format_measurements(const Census& census, const Selection& selection, const Style& style) {
-  std::vector<const Column*> measured;
-  for (const std::string& name : measurement_summary_columns()) measured.push_back(&census.devices[name]);
+  std::vector<const Column*> results;
+  for (const char* column : result_columns) {
+    if (census.devices.contains(column)) results.push_back(&census.devices[column]);
+  }
+  if (results.empty()) return "";
   const Column& name = census.devices["name"];
   std::map<std::string_view, std::vector<std::size_t>> rows_by_model;
+  MeasurementRemarks remarks(census);
   for (const SelectedNode& node : selection) {
     for (const SelectedDevice& device : node.devices) {
-      if (std::any_of(measured.begin(), measured.end(),
-                      [&](const Column* column) { return column->has(device.row); })) {
-        rows_by_model[model_name(name.text(device.row))].push_back(device.row);
-      }
+      const auto any = [&](Gap gap) {
+        return std::any_of(results.begin(), results.end(),
+                           [&](const Column* column) { return column->gap(device.row) == gap; });
+      };
+      if (any(Gap::present)) rows_by_model[model_name(name.text(device.row))].push_back(device.row);
+      remarks.add(node.row, device.row,
+                  any(Gap::error)         ? Gap::error
+                  : any(Gap::unsupported) ? Gap::unsupported
+                                          : Gap::present);
     }
   }
-  if (rows_by_model.empty()) return "";
   std::vector<GridRow> grid{{{"MEASURED", "", "MEDIAN", "RANGE"}, Tone::heading}};
   for (const auto& [model, rows] : rows_by_model) add_model_rows(grid, census.devices, model, rows);
-  return format_grid(grid, style);
+  const std::string table = rows_by_model.empty() ? "" : format_grid(grid, style);
+  const std::string lines = remarks.format(style);
+  return table + (table.empty() || lines.empty() ? "" : "\n") + lines;
 }
 
 }  // namespace gpucensus

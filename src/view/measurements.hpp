@@ -8,7 +8,8 @@ namespace gpucensus {
 // The device columns that format_measurements reads.
 std::vector<std::string> measurement_summary_columns();
 
-// Per model, what `--measure` found beside the theoretical bandwidth. Empty if nothing was measured.
+// Per model, what `--measure` found beside the theoretical bandwidth; then the GPUs that failed, or
+// could not be measured in full. Empty for a census without `--measure`.
 std::string format_measurements(const Census& census, const Selection& selection, const Style& style);
 
 }  // namespace gpucensus
