@@ -1,0 +1,50 @@
+// The product's SM tests, with a fault that saboteur.cpp plants.
+#include <type_traits>
+
+#include "sm_tests.cuh"
+
+using namespace gpucensus::kernels;
+
+// -1 for none.
+__device__ int wrong_smid;
+__device__ int wrong_test;
+__device__ int slow_smid;
+
+namespace {
+
+__device__ long long slow_sm_start;
+
+class FaultyTap {
+ public:
+  __device__ explicit FaultyTap(SmTest test) {
+    const int smid = read_smid();
+    if (smid == wrong_smid && test == wrong_test && threadIdx.x == 77) countdown_ = 100;
+    if (smid != slow_smid || threadIdx.x != 0) return;
+    if (test == fp32_test) slow_sm_start = clock64();
+    if (test == special_function_test) {
+      // A sixth of the time so far.
+      const long long end = clock64() + (clock64() - slow_sm_start) / 6;
+      while (clock64() < end) continue;
+    }
+  }
+
+  // The least that can go wrong: the lowest bit of one result of one thread.
+  template <class Value>
+  __device__ Value operator()(Value value) {
+    if (--countdown_ != 0) return value;
+    std::conditional_t<sizeof value == 8, std::uint64_t, std::uint32_t> bits;
+    memcpy(&bits, &value, sizeof value);
+    bits ^= 1;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+  }
+
+ private:
+  int countdown_ = -1;
+};
+
+}  // namespace
+
+extern "C" __global__ void __launch_bounds__(sm_threads, 1) test_sms(const SmJob job) {
+  run_sm_tests<FaultyTap>(job);
+}

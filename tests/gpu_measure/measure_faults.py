@@ -1,0 +1,124 @@
+"""`--measure` on a real GPU: a sound one passes, and each planted fault is found in its place."""
+
+import ctypes
+import statistics
+from pathlib import Path
+
+import pytest
+from harness.census_file import CensusFile
+from harness.program import BUILD, gpucensus
+
+SM_TESTS = ["fp32", "fp64", "integer", "shared_memory", "exact_tensor", "rounded_tensor", "special_functions"]
+
+
+@pytest.fixture(scope="module")
+def real_driver():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        pytest.skip("no NVIDIA driver on this machine")
+    maps = Path("/proc/self/maps").read_text().splitlines()
+    return next(line.split(maxsplit=5)[5] for line in maps if "/libcuda.so" in line)
+
+
+@pytest.fixture(scope="module")
+def sound(real_driver, tmp_path_factory):
+    """The first GPU that could be measured, and its SMs."""
+    path = tmp_path_factory.mktemp("sound") / "census.h5"
+    result = gpucensus("--local", "--measure", "-o", path, status=None)
+    census = CensusFile(path)
+    assert result.returncode == 0 or not census.devices, result.stdout
+    for device, sms in zip(census.devices, census.sms, strict=True):
+        if device["status"] == "ok" and device.get("integrated") == 0:
+            return device, sms
+    pytest.skip("no idle GPU with memory of its own on this machine")
+
+
+@pytest.fixture
+def measure_with(real_driver, sound, tmp_path, monkeypatch):
+    """Measures that GPU with the shipped binary, through saboteur.cpp."""
+    uuid = sound[0]["uuid"]
+    (tmp_path / "libreal_cuda.so").symlink_to(real_driver)
+    monkeypatch.setenv("LD_LIBRARY_PATH", f"{tmp_path}:{BUILD / 'tests/gpu_measure'}", prepend=":")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", uuid)
+
+    def measure(**orders):
+        plant = {f"PLANT_{name.upper()}": str(value) for name, value in orders.items()}
+        gpucensus("--local", "--measure", "--force", "-o", tmp_path / "census.h5", env=plant)
+        census = CensusFile(tmp_path / "census.h5")
+        row = census.column("uuid").index(uuid)
+        return census.devices[row], census.sms[row]
+
+    return measure
+
+
+def smids(row, value):
+    return [smid for smid, cell in enumerate(row) if cell == value]
+
+
+def far_offset(device):
+    """Beyond the buffers of the bandwidth step, and on large cards beyond 32 bits."""
+    return device["memory_tested"] * 4 // 5 // 4096 * 4096
+
+
+def test_a_sound_gpu_passes(sound):
+    device, sms = sound
+    assert (device["memory_errors"], device["memory_error_addresses"]) == (0, "")
+    assert 0.5 * device["total_memory"] < device["memory_tested"] < device["total_memory"]
+    assert (device["sms_tested"], device["sms_failed"], device["sms_slow"]) == (device["sms_seen"], 0, 0)
+    assert smids(sms["passed"], 1) == smids(sms["present"], 1)
+    assert all(50 < sms["l2_latency"][smid] < 2000 for smid in smids(sms["present"], 1))
+    # Above 100%, the cache or a compressor would have been measured.
+    assert all(0 < device[f"{kind}_bandwidth_share"] < 100 for kind in ("read", "write", "copy"))
+    # Cards boost past their nominal clock, but not by half.
+    assert 0.3 < device["sustained_sm_clock"] / (device["clock_rate"] / 1000) < 1.5
+
+
+def test_a_flipped_bit_is_found_at_its_byte(sound, measure_with):
+    offset = far_offset(sound[0]) + 1229
+    device, _ = measure_with(offset=offset, xor=0x10)
+    assert (device["memory_errors"], device["memory_error_addresses"]) == (2, hex(offset))
+    assert device["sms_failed"] == 0
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_a_stuck_bit_fails_the_pattern_or_its_inverse(sound, measure_with, level):
+    offset = far_offset(sound[0]) + 8192 + 3
+    device, _ = measure_with(offset=offset, xor=level, **{"and": 0xFE})
+    assert (device["memory_errors"], device["memory_error_addresses"]) == (1, hex(offset))
+
+
+def test_a_dead_region_is_counted_word_by_word(sound, measure_with):
+    offset, size = far_offset(sound[0]), 64 << 20
+    device, _ = measure_with(offset=offset, zeros=size)
+    assert device["memory_errors"] == 2 * size // 8
+    addresses = [int(address, 16) for address in device["memory_error_addresses"].split(",")]
+    assert len(addresses) == 16
+    assert all(offset <= address < offset + size for address in addresses)
+
+
+@pytest.mark.parametrize("test", SM_TESTS)
+def test_one_wrong_bit_names_its_sm_and_unit(sound, measure_with, test):
+    if "tensor" in test and sound[0]["compute_capability_major"] < 7:
+        pytest.skip("no tensor cores")
+    number = SM_TESTS.index(test)
+    present = smids(sound[1]["present"], 1)
+    smid = present[number * (len(present) - 1) // (len(SM_TESTS) - 1)]
+    device, sms = measure_with(wrong_sm=smid, wrong_test=number)
+    assert (device["sms_failed"], device["failed_smids"], device["failed_sm_tests"]) == (1, str(smid), test)
+    assert smids(sms["passed"], 0) == smids(sms["failed_tests"], 1 << number) == [smid]
+    assert (device["sms_slow"], device["memory_errors"]) == (0, 0)
+
+
+def test_a_wrong_bit_in_a_single_launch_is_enough(sound, measure_with):
+    smid = smids(sound[1]["present"], 1)[-1]
+    device, _ = measure_with(wrong_sm=smid, wrong_test=0, launch=6)
+    assert (device["failed_smids"], device["failed_sm_tests"]) == (str(smid), "fp32")
+
+
+def test_a_slow_sm_is_named(sound, measure_with):
+    present = smids(sound[1]["present"], 1)
+    smid = present[len(present) // 3]
+    device, sms = measure_with(slow_sm=smid)
+    assert (device["sms_slow"], device["slow_smids"], device["sms_failed"]) == (1, str(smid), 0)
+    assert 1.1 < sms["cycles"][smid] / statistics.median(sms["cycles"][other] for other in present) < 1.2
