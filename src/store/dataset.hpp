@@ -34,15 +34,21 @@ class Dataset {
   std::vector<Gap> read_gaps() const;
 
  private:
-  void check_storage() const;
+  // Throws for storage that a census may not have.
+  void read_storage();
+  std::size_t rows_per_slab(std::size_t wanted) const;
+  void read_slab(hsize_t first, hsize_t count, hid_t memory_type, hid_t transfer, void* buffer) const;
   template <class Number>
   std::vector<Number> read_numbers(hid_t memory_type) const;
-  std::vector<std::string> read_texts() const;
+  std::vector<std::string> read_fixed_texts() const;
+  std::vector<std::string> read_variable_texts() const;
 
   Handle dataset_;
   Handle type_;
   int rank_ = 0;
   std::array<hsize_t, H5S_MAX_RANK> extent_{1, 1};
+  // No rows unless the dataset is chunked.
+  std::array<hsize_t, H5S_MAX_RANK> chunk_{0, 1};
 };
 
 }  // namespace gpucensus::h5

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 
 #include "model/error.hpp"
 #include "store/dataset.hpp"
@@ -57,7 +58,7 @@ std::optional<h5::Handle> open_group(hid_t parent, std::string_view name) {
 
 ColumnInfo describe_unknown(const std::string& name, const h5::Dataset& dataset) {
   const Record attributes = h5::read_attributes(dataset.id());
-  ColumnInfo info{name};
+  ColumnInfo info{name, dataset.type()};
   info.units = cell_of(attributes, "units").text();
   info.description = cell_of(attributes, "description").text();
   const auto* const kind =
@@ -100,18 +101,28 @@ class StoredTable {
     for (const std::string& name : names) {
       const bool needed =
           name == "parent_uuid" || std::find(required.begin(), required.end(), name) != required.end();
-      bytes += within(path_of(name), [&] { return survey_column(name, needed ? nullptr : wanted); });
+      auto column = within(path_of(name), [&] { return survey_column(name, needed ? nullptr : wanted); });
+      auto gaps = within("/missing" + path_of(name), [&] { return survey_gaps(name); });
+      if (!column) continue;
+      bytes += column->dataset.decoded_bytes();
+      if (gaps) column->gaps.emplace(std::move(*gaps));
+      chosen_.push_back(std::move(*column));
     }
     return bytes;
   }
 
   template <class ColumnType>
-  void load(BasicTable<ColumnType>& table) const {
+  void load(BasicTable<ColumnType>& table) {
     table.resize(rows());
-    for (const ColumnInfoPtr& info : chosen_) {
-      auto gaps = within("/missing" + path_of(info->name), [&] { return read_gaps(info->name); });
+    // An open dataset keeps its last chunks in memory, so each is closed once it is read.
+    for (; !chosen_.empty(); chosen_.pop_front()) {
+      const ChosenColumn& column = chosen_.front();
+      const ColumnInfoPtr& info = column.info;
+      const h5::Dataset& dataset = column.dataset;
+      std::vector<Gap> gaps;
+      if (column.gaps)
+        gaps = within("/missing" + path_of(info->name), [&] { return column.gaps->read_gaps(); });
       within(path_of(info->name), [&] {
-        const h5::Dataset dataset(*group_, info->name);
         if constexpr (std::is_same_v<ColumnType, Column>) {
           table.put(Column(info, dataset.read_column(), std::move(gaps)));
         } else {
@@ -123,6 +134,12 @@ class StoredTable {
   }
 
  private:
+  struct ChosenColumn {
+    ColumnInfoPtr info;
+    h5::Dataset dataset;
+    std::optional<h5::Dataset> gaps;
+  };
+
   std::string path_of(std::string_view column) const { return fmt::format("/{}/{}", name_of(kind_), column); }
 
   void check_shape(const h5::Dataset& dataset, int rank) const {
@@ -135,37 +152,33 @@ class StoredTable {
       throw Error("has {} rows, but the other columns have {}", dataset.rows(), *rows_);
   }
 
-  std::size_t survey_column(const std::string& name, const ColumnFilter& wanted) {
-    const h5::Dataset dataset(*group_, name);
+  // Checks unwanted columns too, so that all commands agree on whether a file's structure is sound.
+  std::optional<ChosenColumn> survey_column(const std::string& name, const ColumnFilter& wanted) {
+    h5::Dataset dataset(*group_, name);
     check_shape(dataset, kind_ == TableKind::sms ? 2 : 1);
     rows_ = dataset.rows();
+    const ValueType type = dataset.type();
     ColumnInfoPtr info = find_in_catalogue(kind_, name);
-    if (!info) {
-      ColumnInfo unknown = describe_unknown(name, dataset);
-      if (wanted && !wanted(kind_, unknown)) return 0;
-      unknown.type = dataset.type();
-      info = std::make_shared<const ColumnInfo>(std::move(unknown));
-    } else if ((info->type == ValueType::text) != (dataset.type() == ValueType::text)) {
-      throw Error("must hold {}", info->type == ValueType::text ? "text" : "numbers");
-    } else if (wanted && !wanted(kind_, *info)) {
-      return 0;
-    }
-    chosen_.push_back(info);
-    return dataset.decoded_bytes();
+    if (!info) info = std::make_shared<const ColumnInfo>(describe_unknown(name, dataset));
+    const bool must_be_text = kind_ != TableKind::sms && info->type == ValueType::text;
+    if (must_be_text != (type == ValueType::text))
+      throw Error("must hold {}", must_be_text ? "text" : "numbers");
+    if (wanted && !wanted(kind_, *info)) return std::nullopt;
+    return ChosenColumn{info, std::move(dataset)};
   }
 
-  std::vector<Gap> read_gaps(const std::string& name) const {
-    if (!gaps_group_ || !h5::has_member(*gaps_group_, name)) return {};
-    const h5::Dataset dataset(*gaps_group_, name);
+  std::optional<h5::Dataset> survey_gaps(const std::string& name) const {
+    if (!gaps_group_ || !h5::has_member(*gaps_group_, name)) return std::nullopt;
+    h5::Dataset dataset(*gaps_group_, name);
     check_shape(dataset, 1);
-    return dataset.read_gaps();
+    return dataset;
   }
 
   TableKind kind_;
   std::optional<std::size_t> rows_;
   std::optional<h5::Handle> group_;
   std::optional<h5::Handle> gaps_group_;
-  std::vector<ColumnInfoPtr> chosen_;
+  std::deque<ChosenColumn> chosen_;
 };
 
 Census read_file(hid_t file, const ColumnFilter& wanted) {
