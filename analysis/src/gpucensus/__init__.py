@@ -1,0 +1,7 @@
+"""Reads the files that gpucensus writes. The plots are in `gpucensus.plots`."""
+
+from gpucensus._census import Census, load
+from gpucensus._errors import CensusError
+from gpucensus._history import History, history
+
+__all__ = ["Census", "CensusError", "History", "history", "load"]
