@@ -28,6 +28,16 @@ class Matcher {
         after_(after),
         partners_{std::vector(old_rows, no_row), std::vector(new_rows, no_row)} {}
 
+  // Pairs each new row with the old row that `guess` names, if any. It spares most rows the hashing.
+  template <class Guess>
+  Matcher& where(Guess guess) {
+    for (std::size_t row = 0; row < partners_.of_new.size(); ++row) {
+      partners_.of_new[row] = guess(row);
+      if (partners_.of_new[row] != no_row) partners_.of_old[partners_.of_new[row]] = row;
+    }
+    return *this;
+  }
+
   // Pairs the rows that are still single and have the same key, in row order. An empty key pairs nothing.
   template <class Key>
   Matcher& by(Key key_of) {
@@ -93,6 +103,21 @@ std::string slot_and_uuid_key(const Side& side, std::size_t device) {
   return slot.empty() ? slot : slot + uuid_key(side, device);
 }
 
+// Gives the old row at the same place in the same node, if it has the same UUID and address.
+auto device_left_in_place(const Side& before, const Side& after) {
+  return [&, &old_uuid = before.census.devices["uuid"], &new_uuid = after.census.devices["uuid"],
+          &old_address = before.census.devices["pci_address"],
+          &new_address = after.census.devices["pci_address"]](std::size_t row) {
+    if (after.node_key(row) == no_row || new_uuid.text(row).empty()) return no_row;
+    const RowRange old_rows = before.census.devices_of(after.node_key(row));
+    const std::size_t place = row - after.census.devices_of(after.node_of[row]).first;
+    const std::size_t old_row = old_rows.first + place;
+    const bool same = place < old_rows.count && old_uuid.text(old_row) == new_uuid.text(row) &&
+                      old_address.text(old_row) == new_address.text(row);
+    return same ? old_row : no_row;
+  };
+}
+
 }  // namespace
 
 Pairing pair_rows(const Census& before, const Census& after) {
@@ -105,6 +130,7 @@ Pairing pair_rows(const Census& before, const Census& after) {
                       .by(node_name_key)
                       .take();
   pairing.devices = Matcher(old_side, new_side, before.devices.rows(), after.devices.rows())
+                        .where(device_left_in_place(old_side, new_side))
                         .by(slot_and_uuid_key)
                         .by(uuid_key)
                         .by(slot_key)

@@ -1,0 +1,61 @@
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "report/report.hpp"
+#include "store/files.hpp"
+#include "store/read.hpp"
+
+namespace gpucensus {
+namespace {
+
+struct ReportOptions {
+  std::string file;
+  std::string output;
+  std::optional<std::string> expect;
+  std::optional<std::string> previous;
+};
+
+// The page travels, and its readers need not know the site's folders.
+std::string bare_name(const std::optional<std::string>& path) {
+  return std::filesystem::path(path.value_or("")).filename().string();
+}
+
+int run_report(const ReportOptions& options) {
+  audit::Options checks;
+  if (const auto& path = options.expect)
+    checks.spec = audit::parse_spec(read_text_file(*path, audit::max_spec_bytes), *path);
+  const Census census = read_census(options.file);
+  const audit::Result findings = audit::run(census, checks);
+  const Census previous = options.previous ? read_census(*options.previous, diff_reads) : Census();
+  std::optional<Diff> diff;
+  if (options.previous) diff.emplace(compare_censuses(previous, census));
+  const ReportContent content{census,
+                              findings,
+                              diff ? &*diff : nullptr,
+                              bare_name(options.file),
+                              bare_name(options.previous),
+                              bare_name(options.expect)};
+  write_output(options.output, [&](std::ostream& out) { write_report(content, out); });
+  return exit_status::fine;
+}
+
+Command add_report_command(CLI::App& app) {
+  auto options = std::make_shared<ReportOptions>();
+  CLI::App* const command = app.add_subcommand("report", "Write a census as one web page that works offline");
+  command->add_option("FILE", options->file, "The census")->required()->type_name("");
+  command->add_option("-o,--output", options->output, "The page to write; - for standard output")
+      ->required()
+      ->type_name("FILE");
+  command->add_option("--expect", options->expect, "Also check against this specification, as audit does")
+      ->type_name("SPEC.yaml");
+  command->add_option("--previous", options->previous, "Also show the changes since this earlier census")
+      ->type_name("FILE");
+  command->footer("Example:\n  gpucensus report today.h5 --previous last-week.h5 -o fleet.html");
+  return {command, [options] { return run_report(*options); }};
+}
+
+const CommandRegistration report_registration(7, add_report_command);
+
+}  // namespace
+}  // namespace gpucensus

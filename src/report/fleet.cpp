@@ -1,0 +1,108 @@
+#include "report/fleet.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "diff/hardware.hpp"
+#include "model/status.hpp"
+#include "model/text.hpp"
+
+namespace gpucensus {
+namespace {
+
+// The same for the GPUs of one board, such as the halves of a K80; empty for a GPU that has its own.
+std::string shared_board_key(const Table& devices, std::size_t row) {
+  const auto shares = devices["multi_gpu_board"].integer(row);
+  if (shares == 0) return "";
+  const std::string_view serial = devices["serial"].text(row);
+  if (serial.find_first_not_of('0') != serial.npos) return fmt::format("serial {}", serial);
+  for (const char* column : {"board_id", "multi_gpu_board_group_id"}) {
+    if (shares == 1 && devices[column].has(row))
+      return fmt::format("{} {}", column, devices[column].cell(row).to_string());
+  }
+  return "";
+}
+
+void add_to(FleetSum& sum, std::optional<double> value) {
+  if (!value) return;
+  sum.value += *value;
+  ++sum.gpus;
+}
+
+std::string kind_label(const Census& census, const Column& models, std::size_t node) {
+  std::map<std::string_view, std::size_t> gpus;
+  bool has_instances = false;
+  for (const std::size_t row : census.devices_of(node)) {
+    if (census.is_mig_instance(row)) {
+      has_instances = true;
+    } else {
+      ++gpus[models.text(row)];
+    }
+  }
+  if (gpus.empty()) return node_status::is_fault(census.nodes["status"].text(node)) ? "Not read" : "No GPUs";
+  std::string label;
+  for (const auto& [model, count] : gpus)
+    label += fmt::format("{}{} × {}", label.empty() ? "" : ", ", count, model);
+  return has_instances ? label + " (MIG)" : label;
+}
+
+}  // namespace
+
+FleetTotals fleet_totals(const Census& census) {
+  const Table& devices = census.devices;
+  FleetTotals totals;
+  for (std::size_t node = 0; node < census.nodes.rows(); ++node) {
+    std::set<std::string> shared_boards;
+    for (const std::size_t row : census.devices_of(node)) {
+      if (census.is_mig_instance(row)) {
+        ++totals.instances;
+        continue;
+      }
+      ++totals.gpus;
+      const std::string board = shared_board_key(devices, row);
+      if (board.empty() || shared_boards.insert(board).second) ++totals.boards;
+      // CUDA does not see a hidden GPU or one in MIG mode, but NVML may.
+      const auto memory = devices["total_memory"].number(row);
+      add_to(totals.memory, memory ? memory : devices["framebuffer_memory"].number(row));
+      add_to(totals.bandwidth, devices["theoretical_bandwidth"].number(row));
+      add_to(totals.fp32, devices["peak_fp32_rate"].number(row));
+      add_to(totals.fp64, devices["peak_fp64_rate"].number(row));
+    }
+  }
+  return totals;
+}
+
+Column device_models(const Census& census) {
+  const Column& names = census.devices["name"];
+  const Column& pci_ids = census.devices["pci_id"];
+  std::map<std::string_view, std::size_t> named_row_by_id;
+  for (std::size_t row = 0; row < census.devices.rows(); ++row) {
+    if (!names.text(row).empty() && !pci_ids.text(row).empty() && !census.is_mig_instance(row))
+      named_row_by_id.try_emplace(pci_ids.text(row), row);
+  }
+  std::vector<std::string> models(census.devices.rows());
+  for (std::size_t row = 0; row < models.size(); ++row) {
+    const auto named = names.text(row).empty() && !census.is_mig_instance(row)
+                           ? named_row_by_id.find(pci_ids.text(row))
+                           : named_row_by_id.end();
+    models[row] = device_label(census, named == named_row_by_id.end() ? row : named->second);
+  }
+  return {describe_column(TableKind::devices, "model", ValueType::text), std::move(models), {}};
+}
+
+std::vector<FleetKind> fleet_kinds(const Census& census, const Column& models) {
+  std::map<std::string, std::vector<std::size_t>> members;
+  for (std::size_t node = 0; node < census.nodes.rows(); ++node)
+    members[kind_label(census, models, node)].push_back(node);
+  std::vector<FleetKind> kinds;
+  kinds.reserve(members.size());
+  for (auto& [label, nodes] : members) kinds.push_back({label, std::move(nodes)});
+  std::stable_sort(kinds.begin(), kinds.end(), [](const FleetKind& left, const FleetKind& right) {
+    return left.nodes.size() > right.nodes.size();
+  });
+  return kinds;
+}
+
+}  // namespace gpucensus

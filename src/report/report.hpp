@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+
+#include "audit/audit.hpp"
+#include "diff/diff.hpp"
+
+namespace gpucensus {
+
+struct ReportContent {
+  const Census& census;
+  const audit::Result& audit;
+  // From an earlier census to this one; null without one.
+  const Diff* diff = nullptr;
+  // The names that the page gives for its sources.
+  std::string file;
+  std::string previous_file;
+  std::string spec_file;
+};
+
+// One HTML file that needs no other, and no network.
+void write_report(const ReportContent& content, std::ostream& out);
+
+}  // namespace gpucensus

@@ -1,0 +1,104 @@
+import { census, deviceLink, devicePlace, gpuOf, nodeLink, nodeName } from "./census.js";
+import { card, counted, facts, growingList, h, shortTime } from "./dom.js";
+import { badge } from "./health.js";
+
+// Findings and changes: both are remarks on some nodes and devices.
+
+const severityLabels = { fail: "Failure", warn: "Warning", info: "Note" };
+
+// Straight to the one GPU or node; for several, to the table of them.
+function placeLink(remark, filter) {
+  const { nodes, devices, place } = remark;
+  if (nodes.length === 0) return h("span.place", place);
+  let href = `#/${devices.length > 0 ? "gpus" : "nodes"}?${filter}`;
+  if (devices.length === 1) href = deviceLink(devices[0]);
+  else if (nodes.length === 1) href = nodeLink(nodes[0]);
+  return h("a.place", { href, title: place }, place);
+}
+
+export function findingItem(finding) {
+  return h(
+    "li.remark",
+    badge(finding.severity, severityLabels[finding.severity]),
+    h(
+      "div",
+      h(
+        "p.subject",
+        placeLink(finding, `finding=${census.findings.indexOf(finding)}`),
+        h("code", finding.rule),
+      ),
+      h("p.message", finding.message),
+      finding.remedy && h("p.remedy", finding.remedy),
+    ),
+  );
+}
+
+export function changeItem(change) {
+  return h(
+    "li.remark",
+    badge("change", change.kind),
+    h(
+      "div",
+      h("p.subject", placeLink(change, `change=${census.changes.indexOf(change)}`)),
+      h("p.message", change.message),
+    ),
+  );
+}
+
+export function remarkList(remarks, draw, step = 100) {
+  return growingList(h("ul.remarks"), remarks, draw, step);
+}
+
+export function remarksOnNode(remarks, node) {
+  return remarks.filter((remark) => remark.nodes.includes(node));
+}
+
+// Its own, those on the GPU that holds it, and those on its node as a whole.
+export function remarksOnDevice(remarks, device) {
+  return remarksOnNode(remarks, census.nodeOf[device]).filter(
+    ({ devices }) => devices.length === 0 || devices.includes(device) || devices.includes(gpuOf(device)),
+  );
+}
+
+export function changesCard(changes) {
+  return changes.length > 0 && card("Changes", null, remarkList(changes, changeItem, 20));
+}
+
+export function countChanges() {
+  return census.changes.filter((change) => change.kind !== "not seen").length;
+}
+
+export function findingsPage() {
+  const { findings, skipped, partlySkipped, passed, spec } = census;
+  return [
+    h("h1", "Findings"),
+    card(
+      counted(findings.length, "finding"),
+      h("p.muted", spec ? `Checked against their peers and ${spec}` : "Checked against their peers"),
+      findings.length > 0 ? remarkList(findings, findingItem) : h("p.empty", "The audit found nothing."),
+    ),
+    skipped.length > 0 && card("Not checked", h("p.muted", "These rules lacked their data"), facts(skipped)),
+    partlySkipped.length > 0 && card("Checked in part", null, facts(partlySkipped)),
+    passed.length > 0 && card("Passed", null, h("p.muted", passed.join(", "))),
+  ];
+}
+
+export function changesPage() {
+  const { file, created } = census.previous;
+  return [
+    h("h1", "Changes"),
+    card(
+      counted(countChanges(), "change"),
+      h("p.muted", `Since ${file}${created ? `, ${shortTime(created)}` : ""}`),
+      census.changes.length > 0 ? remarkList(census.changes, changeItem) : h("p.empty", "Nothing changed."),
+    ),
+  ];
+}
+
+export function linkToNode(node) {
+  return h("a", { href: nodeLink(node) }, nodeName(node));
+}
+
+export function linkToDevice(device, text = devicePlace(device)) {
+  return h("a", { href: deviceLink(device) }, text);
+}

@@ -1,0 +1,197 @@
+"""`gpucensus report` on unusual censuses and bad input, and its RMA sheet on paper."""
+
+import base64
+import html
+import json
+import shutil
+
+import h5py
+import pytest
+from harness.census_file import CensusFile
+from harness.fleet_file import make_fleet, set_cells
+from harness.program import gpucensus, run
+
+HOSTILE = "</script></pre><img src=x onerror=alert(1)><!--\"'&amp;#?/%+"
+PAPERS = {"A4": (8.27, 11.69), "letter": (8.5, 11)}
+
+
+@pytest.fixture
+def small(tmp_path):
+    make_fleet(tmp_path / "small.h5", "--nodes", 20)
+    return tmp_path / "small.h5"
+
+
+def report(census, *options):
+    gpucensus("report", census, "-o", census.with_suffix(".html"), *options)
+    return census.with_suffix(".html")
+
+
+def printed_pages(browser, folder, paper):
+    width, height = PAPERS[paper]
+    pdf = browser.driver.execute_cdp_cmd("Page.printToPDF", {"paperWidth": width, "paperHeight": height})
+    (folder / "sheet.pdf").write_bytes(base64.b64decode(pdf["data"]))
+    return run(["pdftotext", "-layout", folder / "sheet.pdf", "-"]).stdout.split("\f")[:-1]
+
+
+def test_a_gpu_prints_as_one_rma_sheet(browser, fleet, tmp_path):
+    _, uuid = fleet.fault("uncorrected ECC errors")
+    (gpu,) = (device for device in fleet.census.devices if device["uuid"] == uuid)
+    browser.open(fleet.page, f"#/gpu/{uuid}")
+    for paper in PAPERS:
+        (sheet,) = printed_pages(browser, tmp_path, paper)
+        for name in ("serial", "uuid", "part_number", "node", "pci_address", "vbios_version"):
+            assert gpu[name] in sheet
+        words = " ".join(sheet.split())
+        assert f"Uncorrected ECC errors since the driver loaded {gpu['ecc_uncorrected_volatile']}" in words
+        assert browser.text(".sheet .message") in words
+
+
+def test_the_sheet_of_a_gpu_with_everything_wrong_is_still_one_page(browser, fleet, tmp_path):
+    census = shutil.copy(fleet.path, tmp_path / "wreck.h5")
+    counters = ["ecc_uncorrected_volatile", "row_remap_failed", "row_remap_pending", "memory_errors"]
+    for name in [*counters, "sms_failed", "page_retirement_pending", "pcie_width", "max_sm_clock"]:
+        set_cells(census, f"devices/{name}", {0: 1})
+    for name in (
+        "name",
+        "serial",
+        "part_number",
+        "vbios_version",
+        "status",
+        "status_detail",
+        "recovery_action",
+    ):
+        set_cells(census, f"devices/{name}", {0: "long text " * 300})
+    with h5py.File(census, "r+") as file:
+        for index in range(30):
+            counts = [1] * len(fleet.census.devices)
+            file.create_dataset(f"devices/site_count_{index}", data=counts).attrs["class"] = "counter"
+    browser.open(report(census), f"#/gpu/{fleet.census.devices[0]['uuid']}")
+    assert len(browser.texts(".sheet .remark")) > 6
+    for paper in PAPERS:
+        (sheet,) = printed_pages(browser, tmp_path, paper)
+        assert " more: " in sheet
+
+
+def test_a_lost_gpu_gets_its_serial_from_the_earlier_census(browser, fleet):
+    node, _ = fleet.fault("lost GPU")
+    (lost,) = (device for device in fleet.census.devices if device["status"] == "lost")
+    place = (node, lost["pci_address"])
+    (earlier,) = (
+        gpu for gpu in CensusFile(fleet.before).devices if (gpu["node"], gpu["pci_address"]) == place
+    )
+    browser.open(fleet.page, f"#/node/{node}")
+    browser.click(".remark a")
+    assert browser.pairs(".sheet")["Serial number"] == f"{earlier['serial']} (earlier census)"
+
+
+def test_outside_text_stays_text(browser, small, tmp_path):
+    census = shutil.copy(small, tmp_path / "<b>x.h5")
+    for name in ("name", "driver_version", "status_detail"):
+        set_cells(census, f"nodes/{name}", {0: HOSTILE})
+    for name in ("uuid", "name", "pci_address", "status", "status_detail", "vbios_version"):
+        set_cells(census, f"devices/{name}", {0: HOSTILE})
+    set_cells(census, "devices/serial", {0: b"\xff\x1b[31m\xe2\x80\xae"})
+    with h5py.File(census, "r+") as file:
+        file.attrs["created"] = HOSTILE
+        added = file.create_dataset("devices/__proto__", data=[1] * len(file["devices/uuid"]))
+        added.attrs.update({"class": "counter", "description": HOSTILE, "units": HOSTILE})
+    page = report(census, "--previous", small)
+    assert "<img" not in page.read_text()
+
+    def check():
+        assert HOSTILE in browser.text("main")
+        assert browser.texts("img, b") == []
+
+    for fragment in ("#/findings", "#/changes", "#/nodes", "#/gpus", "#/?colour=driver"):
+        browser.open(page, fragment)
+        check()
+    browser.click('.map a[data-node="0"]')
+    assert browser.text("h1") == HOSTILE
+    browser.click("tbody a")
+    check()
+    assert browser.text("h1") == HOSTILE
+    assert browser.pairs(".attributes")["serial"] == r"\xff\x1b[31m\u202e"
+
+
+def test_nodes_and_gpus_that_share_a_name_have_their_own_links(browser, small):
+    set_cells(small, "nodes/name", {0: "twin", 1: "twin"})
+    set_cells(small, "devices/uuid", {0: "GPU-twin", 4: "GPU-twin"})
+    page = report(small)
+    for node, device in ((0, 0), (1, 4)):
+        browser.open(page)
+        browser.click(f'.map a[data-node="{node}"]')
+        browser.click("tbody a")
+        assert browser.pairs(".sheet")["Serial number"] == CensusFile(small).devices[device]["serial"]
+
+
+def test_a_healthy_fleet_that_was_not_measured(browser, small):
+    browser.open(report(small))
+    assert browser.text("h1") == "No faults found on 20 nodes"
+    assert "Nothing was measured" in browser.text("main")
+    assert browser.texts("select[name=colour] option") == ["Health", "Model", "Driver"]
+    browser.click_text("Findings")
+    skipped = json.loads(gpucensus("audit", small, "--format", "json").stdout)["skipped"]
+    assert browser.texts(".facts dt") == [entry["rule"] for entry in skipped] != []
+
+
+def test_a_census_with_only_the_required_columns(browser, small):
+    with h5py.File(small, "r+") as file:
+        del file["missing"], file["sms"]
+        for table, kept in (("nodes", {"name", "first_device", "device_count"}), ("devices", {"uuid"})):
+            for name in set(file[table]) - kept - {"status"}:
+                del file[table][name]
+    browser.open(report(small))
+    assert browser.pairs(".totals")["Memory"] == "\N{EN DASH}"
+    browser.click(".map a")
+    browser.click("tbody a")
+    assert "The probe did not run" in browser.text("main")
+
+
+def test_a_census_without_nodes(browser, tmp_path):
+    make_fleet(tmp_path / "empty.h5", "--nodes", 0)
+    browser.open(report(tmp_path / "empty.h5"))
+    assert browser.pairs(".totals")["GPUs"] == "0"
+    browser.click_text("GPUs")
+    assert browser.text(".pager p") == "Nothing matches"
+
+
+def test_a_specification_adds_its_findings(browser, small, tmp_path):
+    spec = tmp_path / "order.yaml"
+    spec.write_text("groups:\n  - nodes: hop[0001-0002]\n    gpus: 4\n")
+    browser.open(report(small, "--expect", spec))
+    assert browser.text("h1") == "2 of 20 nodes need attention"
+    browser.click_text("Findings")
+    assert "order.yaml" in browser.text(".card-head")
+
+
+def test_without_scripts_the_page_still_has_the_summary_and_the_findings(fleet):
+    page = fleet.page.read_text()
+    plain = html.unescape(page[page.index("<pre>") : page.index("</pre>")])
+    assert gpucensus("show", fleet.path).stdout.splitlines()[0] in plain
+    assert "ecc-errors" in plain
+
+
+def test_the_page_repeats_exactly_and_names_no_folder(browser, small):
+    page = report(small)
+    assert gpucensus("report", small, "-o", "-").stdout == page.read_text()
+    browser.open(page)
+    assert browser.text(".source").startswith("small.h5 ")
+
+
+def test_bad_input_costs_no_file(small, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text("yesterday's")
+    (tmp_path / "bad.yaml").write_text("nodez: 1\n")
+    census = small.read_bytes()
+    for arguments, cause in (
+        ([tmp_path / "nothing.h5", "-o", page], "nothing.h5"),
+        ([small, "-o", page, "--previous", page], "page.html"),
+        ([small, "-o", page, "--expect", tmp_path / "bad.yaml"], "nodez"),
+        ([small, "-o", small], "HDF5 file"),
+        ([small, "-o", tmp_path / "nowhere/page.html"], "nowhere"),
+        ([small], "--output"),
+    ):
+        (line,) = gpucensus("report", *arguments, status=2).stderr.splitlines()
+        assert cause in line
+    assert page.read_text() == "yesterday's"
+    assert small.read_bytes() == census
