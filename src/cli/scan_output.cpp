@@ -43,6 +43,17 @@ bool has_absent_nodes(const Census& census) {
   return false;
 }
 
+std::string format_brief_audit(const Census& census, const Style& style) {
+  constexpr std::size_t most_findings = 10;
+  audit::Result result = audit::run(census);
+  const std::string totals = audit::format_totals(result);
+  const std::size_t shown_above = std::erase_if(result.findings, [](const audit::Finding& finding) {
+    return finding.rule == "node-status" || finding.rule == "device-status";
+  });
+  return fmt::format("\nAudit{}: {}\n{}", shown_above > 0 ? ", with the statuses above" : "", totals,
+                     audit::format_findings(result, style, most_findings));
+}
+
 }  // namespace
 
 std::string default_file_name() {
@@ -103,10 +114,7 @@ void print_scan_summary(const Census& census, const Launcher& launcher, const st
                  "ppr:1:node.\n";
   }
   if (!written.empty()) std::cout << fmt::format("\nWrote {}\n", printable(written));
-  constexpr std::size_t most_findings = 10;
-  const audit::Result result = audit::run(census);
-  std::cout << fmt::format("\nAudit: {}\n{}", audit::format_totals(result),
-                           audit::format_findings(result, style, most_findings));
+  std::cout << format_brief_audit(census, style);
 }
 
 void ProgressLine::show(const std::string& text) {

@@ -1,11 +1,13 @@
 # tests/unit/<name>/ tests src/<name>/, as the program test_<name>.
 file(GLOB entries RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+add_custom_target(unit_tests)
 foreach(name IN LISTS entries)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(sources)
     add_executable(test_${name} ${sources})
     target_link_libraries(test_${name} PRIVATE gpucensus_${name} test_support GTest::gmock GTest::gtest_main)
     target_compile_options(test_${name} PRIVATE -O0)
+    add_dependencies(unit_tests test_${name})
     add_test(NAME unit_${name} COMMAND test_${name})
     set_tests_properties(unit_${name} PROPERTIES LABELS unit)
   endif()
