@@ -15,6 +15,7 @@ include(Dependencies)
 include(Components)
 
 add_subdirectory(src)
+include(Install)
 if(GPUCENSUS_TESTS)
   enable_testing()
   add_subdirectory(tests)

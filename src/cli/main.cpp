@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.hpp"
+#include "cli/help.hpp"
 #include "cli/output.hpp"
 #include "model/census.hpp"
 #include "model/error.hpp"
@@ -10,26 +11,63 @@
 namespace gpucensus {
 namespace {
 
+constexpr const char* overview =
+    R"(A census wants one rank on every node. Give mpirun --map-by ppr:1:node, since -n alone fills the first host.
+
+Examples:
+  mpirun --map-by ppr:1:node gpucensus -o census.h5
+  srun --mpi=pmix --ntasks-per-node=1 gpucensus --measure -o census.h5
+  gpucensus --local
+  gpucensus show census.h5 --nodes gpu017 --detail
+  gpucensus audit census.h5
+  gpucensus diff last-week.h5 census.h5
+  gpucensus export census.h5 --format csv -o gpus.csv
+
+Exit status:
+  0  fine
+  1  audit has a warning or a failure, or diff a change
+  2  wrong usage, bad input or nothing written
+  3  a census was written, but some node or GPU could not be read
+
+Each command has its own help: gpucensus COMMAND --help)";
+
 // In reverse, as CLI11 takes them, and with `scan` filled in where no command is given.
-std::vector<std::string> arguments_of(int argc, char** argv) {
+std::vector<std::string> arguments_of(const CLI::App& app, int argc, char** argv) {
   std::vector<std::string> arguments(std::make_reverse_iterator(argv + argc),
                                      std::make_reverse_iterator(argv + 1));
-  const std::string first = arguments.empty() ? "-" : arguments.back();
-  if (first.starts_with('-') && first != "-h" && first != "--help" && first != "--version")
-    arguments.emplace_back("scan");
+  if (argc == 1 || (argv[1][0] == '-' && !app.get_option_no_throw(argv[1]))) arguments.emplace_back("scan");
   return arguments;
+}
+
+void add_help(CLI::App& app) {
+  app.formatter_fn([](const CLI::App* command, const std::string&, CLI::AppFormatMode) {
+    return format_help(describe_command(*command));
+  });
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", fmt::format("gpucensus {}", tool_version()), "Print the version");
+  const auto print = [&app](std::string (*format)(const CommandHelp&)) {
+    return [&app, format] {
+      std::cout << format(describe_command(app));
+      throw CLI::Success();
+    };
+  };
+  app.add_flag_callback("--man-page", print(format_man_page), "Print the man page");
+  app.add_flag_callback("--bash-completion", print(format_bash_completion),
+                        "Print the completion script for bash");
 }
 
 int run_command_line(int argc, char** argv) {
   remember_command_line(argc, argv);
   CLI::App app("Takes a census of a cluster's GPUs: what you have, what is wrong and what changed.",
                "gpucensus");
-  app.set_version_flag("--version", fmt::format("gpucensus {}", tool_version()));
+  add_help(app);
   app.require_subcommand(0, 1);
   std::vector<Command> commands;
   for (const auto& [place, add] : CommandRegistration::all()) commands.push_back(add(app));
+  // Only now, or the commands would inherit it.
+  app.footer(overview);
   try {
-    app.parse(arguments_of(argc, argv));
+    app.parse(arguments_of(app, argc, argv));
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {

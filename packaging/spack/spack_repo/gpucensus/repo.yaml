@@ -1,0 +1,3 @@
+repo:
+  namespace: gpucensus
+  api: v2.0
