@@ -20,7 +20,9 @@ std::vector<Samples> sample_peers(const Fleet& fleet, const Comparison& comparis
   std::vector<const Column*> columns;
   for (const std::string_view name : comparison.columns) columns.push_back(&fleet.devices[name]);
   const Column& parent = fleet.devices["parent_uuid"];
-  std::map<std::tuple<std::size_t, std::size_t, std::string>, std::size_t> index_of;
+  using PeerKey = std::tuple<std::size_t, std::size_t, std::string>;
+  std::map<PeerKey, std::size_t> index_of;
+  auto entry = index_of.end();
   std::vector<Samples> groups;
   for (const std::size_t row : fleet.all_devices()) {
     const std::size_t circle = comparison.peers == Peers::model  ? 0
@@ -31,21 +33,30 @@ std::vector<Samples> sample_peers(const Fleet& fleet, const Comparison& comparis
         *std::find_if(columns.begin(), columns.end() - 1, [&](auto* one) { return one->has(row); });
     Cell value = comparison.adjust ? comparison.adjust(row, column->cell(row)) : column->cell(row);
     if (!value.present()) continue;
-    const auto [entry, added] = index_of.try_emplace(
-        {circle, fleet.model_of[row], comparison.alike ? comparison.alike(row) : ""}, groups.size());
-    if (added) groups.emplace_back();
+    PeerKey key{circle, fleet.model_of[row], comparison.alike ? comparison.alike(row) : ""};
+    // Neighbouring rows are mostly peers.
+    if (entry == index_of.end() || entry->first != key)
+      entry = index_of.try_emplace(std::move(key), groups.size()).first;
+    if (entry->second == groups.size()) groups.emplace_back();
     groups[entry->second].push_back({row, std::move(value), column});
   }
   std::erase_if(groups, [](const Samples& group) { return group.size() < 2; });
   return groups;
 }
 
-void sort_by_value(Samples& samples) {
-  std::stable_sort(samples.begin(), samples.end(),
-                   [](const Sample& left, const Sample& right) { return left.value < right.value; });
-}
-
 double figure_of(const Sample& sample) { return sample.value.number().value_or(0); }
+
+// Sorts plain keys, since moving and comparing cells is slow.
+void sort_by_value(Samples& samples) {
+  std::vector<std::pair<double, std::size_t>> keys;
+  keys.reserve(samples.size());
+  for (const Sample& sample : samples) keys.emplace_back(figure_of(sample), keys.size());
+  std::sort(keys.begin(), keys.end());
+  Samples sorted;
+  sorted.reserve(samples.size());
+  for (const auto& key : keys) sorted.push_back(std::move(samples[key.second]));
+  samples = std::move(sorted);
+}
 
 // Gives each run of close numbers its middle value.
 void merge_close_values(Samples& samples, double percent) {

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 
-import h5py
 import pytest
 from harness.program import BUILD, SOURCE, gpucensus, run
+from harness.rewrite import overwrite_rows, synthetic_census
 
 SPEC = """\
 groups:
@@ -17,10 +17,6 @@ groups:
       driver_version: [580.10, 580.178.04]
       pcie_width: 16
 """
-
-
-def make_fleet(path, *options):
-    return run([BUILD / "benchmarks" / "make_fleet", "-o", path, *options]).stdout
 
 
 def audit_json(*arguments, status):
@@ -42,25 +38,16 @@ def fake_command(folder, name, script):
     return {"PATH": f"{folder}:{os.environ['PATH']}"}
 
 
-def replace_text(path, dataset, row, text):
-    with h5py.File(path, "r+") as file:
-        values = file[dataset].asstr()[:]
-        values[row] = text
-        del file[dataset]
-        file.create_dataset(dataset, data=values, dtype=h5py.string_dtype())
-
-
 @pytest.fixture(scope="module")
 def healthy(tmp_path_factory):
-    path = tmp_path_factory.mktemp("audit") / "healthy.h5"
-    make_fleet(path, "--nodes", 100, "--in-use")
-    return path
+    return synthetic_census(tmp_path_factory.mktemp("audit") / "healthy.h5", "--nodes", 100, "--in-use")
 
 
 @pytest.fixture(scope="module")
 def spoilt(tmp_path_factory):
     path = tmp_path_factory.mktemp("audit") / "spoilt.h5"
-    planted = make_fleet(path, "--nodes", 1000, "--measured", "--in-use", "--faults", "all")
+    options = ["--nodes", 1000, "--measured", "--in-use", "--faults", "all"]
+    planted = run([BUILD / "benchmarks" / "make_fleet", "-o", path, *options]).stdout
     return path, [line.split("\t")[:3] for line in planted.splitlines()]
 
 
@@ -102,8 +89,8 @@ def test_drain_commands_are_printed_for_the_failures_and_never_run(spoilt, tmp_p
 def test_outside_text_stays_text(healthy, tmp_path):
     path = shutil.copy(healthy, tmp_path / "odd.h5")
     detail = 'it\'s "$(touch owned)" `touch owned`;\n\x1b[31m\\'
-    replace_text(path, "nodes/status", 0, "timeout")
-    replace_text(path, "nodes/status_detail", 0, detail)
+    overwrite_rows(path, "nodes/status", ["timeout"])
+    overwrite_rows(path, "nodes/status_detail", [detail])
     assert detail in audit_json(path, status=1)["findings"][0]["message"]
     assert "\x1b" not in gpucensus("audit", path, status=1).stdout
     script = gpucensus("audit", path, "--drain-commands", status=1).stdout

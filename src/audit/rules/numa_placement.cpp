@@ -4,8 +4,17 @@ namespace gpucensus::audit {
 namespace {
 
 void check_numa_placement(const Fleet& fleet, Verdicts& verdicts) {
+  // With a card gone, the buses may be numbered anew, and an address no longer tells the slot.
+  const auto on_whole_nodes = [&](std::size_t row, const Cell& numa_node) {
+    const std::size_t node = fleet.node_of[row];
+    return fleet.gpus_of[node].size() == fleet.kinds[fleet.fits[node].kind].models.size() ? numa_node
+                                                                                          : Cell();
+  };
   find_odd_values(fleet, verdicts,
-                  {{.columns = {"numa_node"}, .peers = Peers::slot, .wording = "NUMA node {}"}});
+                  {{.columns = {"numa_node"},
+                    .peers = Peers::slot,
+                    .wording = "NUMA node {}",
+                    .adjust = on_whole_nodes}});
 }
 
 }  // namespace

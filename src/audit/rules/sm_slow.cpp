@@ -1,4 +1,5 @@
 #include "audit/rule.hpp"
+#include "audit/sm_row.hpp"
 #include "model/hostlist.hpp"
 
 namespace gpucensus::audit {
@@ -8,22 +9,24 @@ void check_sm_slow(const Fleet& fleet, Verdicts& verdicts) {
   const SmMatrix& cycles = fleet.census.sms["cycles"];
   const Column& others = fleet.devices["compute_processes"];
   const double allowed = 1 + fleet.thresholds.slow_sm_percent / 100;
-  std::vector<std::int32_t> counts;
+  std::vector<std::int32_t> storage;
   for (const std::size_t row : fleet.all_devices()) {
-    if (!cycles.has(row) || others.integer(row) > 0) continue;
-    counts.clear();
-    for (std::size_t smid = 0; smid < cycles.width(); ++smid) {
-      if (const std::int32_t count = cycles.at(row, smid); count > 0) counts.push_back(count);
+    if (others.integer(row) > 0) continue;
+    const auto by_smid = sm_row(cycles, row, storage);
+    std::int32_t fastest = INT32_MAX, slowest = 0;
+    for (const std::int32_t count : by_smid) {
+      fastest = std::min(fastest, count > 0 ? count : INT32_MAX);
+      slowest = std::max(slowest, count);
     }
-    if (counts.empty()) continue;
-    const double slowest = *std::max_element(counts.begin(), counts.end());
     // Spares a healthy GPU the search for its median.
-    if (slowest <= allowed * *std::min_element(counts.begin(), counts.end())) continue;
+    if (slowest <= allowed * fastest) continue;
+    std::vector<std::int32_t> counts(by_smid.begin(), by_smid.end());
+    std::erase_if(counts, [](std::int32_t count) { return count <= 0; });
     std::sort(counts.begin(), counts.end());
     const double median = counts[(counts.size() - 1) / 2];
     std::vector<int> slow;
-    for (std::size_t smid = 0; smid < cycles.width(); ++smid) {
-      if (cycles.at(row, smid) > allowed * median) slow.push_back(static_cast<int>(smid));
+    for (std::size_t smid = 0; smid < by_smid.size(); ++smid) {
+      if (by_smid[smid] > allowed * median) slow.push_back(static_cast<int>(smid));
     }
     if (slow.empty()) continue;
     verdicts.on_device(

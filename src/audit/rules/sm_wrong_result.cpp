@@ -1,4 +1,5 @@
 #include "audit/rule.hpp"
+#include "audit/sm_row.hpp"
 #include "model/hostlist.hpp"
 
 namespace gpucensus::audit {
@@ -7,10 +8,12 @@ namespace {
 void check_sm_wrong_result(const Fleet& fleet, Verdicts& verdicts) {
   const Column& count = fleet.devices["sms_failed"];
   const SmMatrix& passed = fleet.census.sms["passed"];
+  std::vector<std::int32_t> storage;
   for (const std::size_t row : fleet.all_devices()) {
+    const auto by_smid = sm_row(passed, row, storage);
     std::vector<int> failed;
-    for (std::size_t smid = 0; smid < passed.width(); ++smid) {
-      if (passed.at(row, smid) == 0) failed.push_back(static_cast<int>(smid));
+    for (std::size_t smid = 0; smid < by_smid.size(); ++smid) {
+      if (by_smid[smid] == 0) failed.push_back(static_cast<int>(smid));
     }
     if (!failed.empty()) {
       verdicts.on_device(row, {Severity::fail, fmt::format("Wrong results on SM {}.", fold_numbers(failed))});
