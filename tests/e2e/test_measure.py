@@ -160,7 +160,7 @@ def test_a_display_keeps_some_memory(tmp_path):
 
 
 def test_the_cache_is_never_passed_off_as_memory(tmp_path):
-    device, _, _ = measure_one(tmp_path, card="l40s", free_memory=2 * GIB)
+    device, _, _ = measure_one(tmp_path, card="l40s", memory=2 * GIB)
     assert gaps(device) == {"bandwidth": UNSUPPORTED}
     assert "2.0 GiB of free memory is too little to outrun the L2 cache" in device["notes"]
 
@@ -168,6 +168,13 @@ def test_the_cache_is_never_passed_off_as_memory(tmp_path):
 def test_the_sweep_takes_what_it_can_get(tmp_path):
     device, _, _ = measure_one(tmp_path, free_memory=50 * GIB, measure={"reported_free": 79 * GIB})
     assert 50 * GIB - 20 * MIB < device["memory_tested"] <= 50 * GIB
+
+
+def test_the_gpu_writes_host_memory_before_it_reads_it(tmp_path):
+    fleet = node_of(tmp_path, {})
+    fleet.scan("--measure")
+    directions = itertools.groupby(event.detail for event in fleet.events("direction"))
+    assert [direction for direction, _ in directions] == ["to_host", "to_device"]
 
 
 def test_a_slow_link_is_copied_over_less_often(tmp_path):
@@ -190,6 +197,15 @@ def test_a_busy_gpu_is_skipped_with_its_reason(tmp_path, policy, column):
     assert (gaps(busy), gaps(idle)) == (dict.fromkeys(STEPS, SKIPPED), {})
     assert "Another process computes on it" in busy[column]
     assert {event.detail for event in fleet.events("host_copy")} == {idle["uuid"]}
+
+
+def test_memory_held_by_a_process_that_nvml_cannot_see_means_busy(tmp_path):
+    half_full = {"free_memory": 40 * GIB}
+    page_cache = half_full | {"attributes": {"pageable_memory_access_uses_host_page_tables": 1}}
+    desktop = half_full | {"attributes": {"kernel_exec_timeout": 1}}
+    census = node_of(tmp_path, half_full, {"free_memory": 76 * GIB}, page_cache, desktop).scan("--measure")
+    assert census.column("status") == ["busy", "ok", "ok", "ok"]
+    assert [gaps(device) for device in census.devices] == [dict.fromkeys(STEPS, SKIPPED), {}, {}, {}]
 
 
 def test_without_nvml_memory_in_use_means_busy(tmp_path):

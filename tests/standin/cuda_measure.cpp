@@ -108,6 +108,7 @@ const KernelRegistration measure_kernels[]{{"write_pattern", write_pattern},
 // It takes real time, so that workers who do not take turns would meet.
 CUresult copy_over_link(std::size_t bytes, const char* rate, double usual_rate, const char* function) {
   log("host_copy", current_device()["uuid"]);
+  log("direction", rate);
   usleep(1000);
   transfer(bytes, rate, usual_rate);
   return current_fault(function);

@@ -40,6 +40,7 @@ void measure_host_link(Measurement& measurement) {
   const std::size_t bytes =
       std::clamp(whole_pages(read_memory_info().free / 2), memory_page, host_copy_bytes);
   const DeviceBuffer device(bytes);
+  cuda_call(CUDA(cuMemsetD8), device.address(), 0x5A, bytes);
   const auto numa_node = nearest_numa_node(measurement.pci_address);
   const PinnedMemory host(bytes, numa_node);
   record_placement(values, host, numa_node);
@@ -59,11 +60,13 @@ void measure_host_link(Measurement& measurement) {
     }
   };
   const Cell replays = measurement.sensor("pcie_replays");
-  values["host_to_device_bandwidth"] = median_rate(
-      bytes, [&] { cuda_call(CUDA(cuMemcpyHtoDAsync), device.address(), host.data(), bytes, nullptr); },
-      read_link);
+  // This direction first: it takes the fresh pages out of the CPUs' caches. Reading them from there can halve
+  // the other figure.
   values["device_to_host_bandwidth"] = median_rate(
       bytes, [&] { cuda_call(CUDA(cuMemcpyDtoHAsync), host.data(), device.address(), bytes, nullptr); },
+      read_link);
+  values["host_to_device_bandwidth"] = median_rate(
+      bytes, [&] { cuda_call(CUDA(cuMemcpyHtoDAsync), device.address(), host.data(), bytes, nullptr); },
       read_link);
   values["pcie_replays_under_load"] = measurement.counted_since(replays, "pcie_replays");
 }

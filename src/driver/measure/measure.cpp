@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "driver/measure/steps.hpp"
 #include "model/derive.hpp"
 #include "model/status.hpp"
@@ -43,15 +45,25 @@ std::vector<MeasureStep> measure_steps() {
            {"memory_tested", "memory_errors", "memory_error_addresses", "memory_errors_corrected"}}};
 }
 
-// Where NVML cannot say who uses the GPU, memory that is taken tells. 0 if it is only our own context's.
+// The memory in use, if it is too much for a GPU that nobody else has; else 0. NVML may be absent, and in a
+// container it may not see other processes.
 std::size_t memory_of_unseen_users(const Measurement& measurement) {
-  if (cell_of(measurement.values, "compute_processes").present() || measurement.attribute("integrated") == 1)
-    return 0;
-  // A context holds a stack for each thread that fits the GPU. This allows 780 MiB on an H100, for its 526.
-  const std::size_t own = 384 * mebibyte + 1536 * measurement.attribute("multiprocessor_count") *
-                                               measurement.attribute("max_threads_per_multiprocessor");
+  if (measurement.attribute("integrated") == 1) return 0;
   const MemoryInfo memory = read_memory_info();
-  return memory.total - memory.free > own ? memory.total - memory.free : 0;
+  // A context holds a stack for each thread that fits the GPU. This allows 780 MiB on an H100, for its 526.
+  std::size_t allowed = 384 * mebibyte + 1536 * measurement.attribute("multiprocessor_count") *
+                                             measurement.attribute("max_threads_per_multiprocessor");
+  if (cell_of(measurement.values, "compute_processes").present()) {
+    // A desktop holds memory without computing, and so does Linux's page cache on a GPU that is a NUMA node.
+    if (measurement.attribute("kernel_exec_timeout") == 1 ||
+        measurement.attribute("pageable_memory_access_uses_host_page_tables") == 1) {
+      return 0;
+    }
+    // Against NVML's word it takes more: a virtual GPU, for one, keeps a reserve.
+    allowed += std::max(gibibyte, memory.total / 8);
+  }
+  const std::size_t used = memory.total - std::min(memory.free, memory.total);
+  return used > allowed ? used : 0;
 }
 
 }  // namespace

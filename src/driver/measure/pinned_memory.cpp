@@ -37,7 +37,6 @@ PinnedMemory::PinnedMemory(std::size_t bytes, std::optional<std::int64_t> numa_n
   prefer_numa_node(data(), bytes, numa_node.value_or(-1));
   // Huge pages are pinned in half the time.
   madvise(data(), bytes, MADV_HUGEPAGE);
-  std::memset(data(), 0x5A, bytes);
   cuda_call(CUDA(cuMemHostRegister), data(), bytes, 0U);
 }
 

@@ -7,7 +7,7 @@
 
 namespace gpucensus {
 
-// Host memory that the GPU can copy from and to, filled with bytes that are not zero. Throws DriverError.
+// Host memory that the GPU can copy from and to. Throws DriverError.
 class PinnedMemory {
  public:
   // Prefers that NUMA node, if there is one.
