@@ -16,8 +16,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from harness.browser import Browser
-from harness.fleet_file import make_fleet, set_cells
 from harness.program import BINARY
+from harness.rewrite import overwrite_rows, synthetic_census
 
 RUNS = 3
 LIMITS = {(10_000, "page MB"): 5.0, (10_000, "open s"): 2.0, (100_000, "diff s"): 3.0}
@@ -78,9 +78,9 @@ def time_page(page: Path) -> dict[str, float]:
 
 def measure(gpus: int, folder: Path) -> dict[str, float]:
     old, new, page = folder / "old.h5", folder / "new.h5", folder / "page.html"
-    make_fleet(old, "--gpus", gpus, "--measured")
-    make_fleet(new, "--gpus", gpus, "--measured", "--in-use", "--faults", "all")
-    set_cells(old, "devices/vbios_version", dict.fromkeys(range(gpus), "90.00.00.00.01"))
+    synthetic_census(old, "--gpus", gpus, "--measured")
+    synthetic_census(new, "--gpus", gpus, "--measured", "--in-use", "--faults", "all")
+    overwrite_rows(old, "devices/vbios_version", ["90.00.00.00.01"] * gpus)
     figures = {}
     figures["diff s"], figures["diff MiB"] = cost("diff", old, new)
     figures["report s"], figures["report MiB"] = cost("report", new, "--previous", old, "-o", page)

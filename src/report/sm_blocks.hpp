@@ -10,8 +10,8 @@
 namespace gpucensus {
 
 inline constexpr std::size_t sm_block_rows = 256;
-inline constexpr std::array<std::string_view, 5> drawn_sm_matrices{"present", "cluster_group", "passed",
-                                                                   "cycles", "l2_latency"};
+inline constexpr std::array<std::string_view, 6> drawn_sm_matrices{"present", "cluster_group", "passed",
+                                                                   "cycles",  "clock",         "l2_latency"};
 
 // Unsigned LEB128 numbers. For each drawn matrix, for each of the block's rows: 0 if it has no values; else
 // step, least, a count, and that many codes. Code 0 is no value; any other is least + (code - 1) * step.

@@ -6,14 +6,13 @@ import shutil
 import h5py
 import pytest
 from harness.census_file import CensusFile
-from harness.fleet_file import make_fleet, set_cells
 from harness.program import gpucensus
+from harness.rewrite import overwrite_rows, synthetic_census
 
 
 @pytest.fixture
 def old(tmp_path):
-    make_fleet(tmp_path / "old.h5", "--nodes", 20, "--measured")
-    return tmp_path / "old.h5"
+    return synthetic_census(tmp_path / "old.h5", "--nodes", 20, "--measured")
 
 
 @pytest.fixture
@@ -31,8 +30,8 @@ def test_an_unchanged_cluster(old, new):
 
 def test_json(old, new):
     first, second = CensusFile(old).devices[:2]
-    set_cells(new, "devices/uuid", {0: "GPU-new"})
-    set_cells(new, "devices/minor_number", {1: 77})
+    overwrite_rows(new, "devices/uuid", ["GPU-new"])
+    overwrite_rows(new, "devices/minor_number", [77], first=1)
     changes = json.loads(gpucensus("diff", old, new, "--format", "json", status=1).stdout)["changes"]
     keys = ["kind", "nodes", "devices", "column", "old", "new"]
     assert [[change[key] for key in keys] for change in changes] == [
@@ -42,7 +41,7 @@ def test_json(old, new):
 
 
 def test_a_node_that_is_not_listed_is_no_change(old, tmp_path):
-    make_fleet(tmp_path / "fewer.h5", "--nodes", 19, "--measured")
+    synthetic_census(tmp_path / "fewer.h5", "--nodes", 19, "--measured")
     (gone,) = {node["name"] for node in CensusFile(old).nodes} - {
         node["name"] for node in CensusFile(tmp_path / "fewer.h5").nodes
     }
@@ -55,7 +54,7 @@ def test_a_node_that_is_not_listed_is_no_change(old, tmp_path):
 def test_a_fleet_wide_upgrade_is_one_line_however_long_its_host_list(old, new):
     for path, version in ((old, "570.1"), (new, "580.2")):
         for column in ("driver_version", "nvml_version"):
-            set_cells(path, f"nodes/{column}", dict.fromkeys(range(20), version))
+            overwrite_rows(path, f"nodes/{column}", [version] * 20)
     (line,) = gpucensus("diff", old, new, status=1).stdout.splitlines()
     assert line.endswith("driver_version: 570.1 → 580.2, and with it nvml_version")
 
@@ -72,8 +71,8 @@ def test_a_column_that_a_site_added(old, new):
 def test_outside_text_cannot_drive_the_terminal(old, new):
     hostile = "\x1b]0;title\x07\nremoved"
     for column in ("nodes/name", "devices/uuid"):
-        set_cells(new, column, {0: hostile})
-    set_cells(new, "devices/vbios_version", {1: hostile})
+        overwrite_rows(new, column, [hostile])
+    overwrite_rows(new, "devices/vbios_version", [hostile], first=1)
     text = gpucensus("diff", old, new, status=1).stdout
     assert r"\x1b]0;title" in text
     assert not {"\x1b", "\x07"} & set(text)

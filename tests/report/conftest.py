@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from harness.browser import Browser
 from harness.census_file import CensusFile
-from harness.fleet_file import make_fleet
-from harness.program import gpucensus
+from harness.program import BUILD, gpucensus, run
+from harness.rewrite import synthetic_census
 
 
 @dataclass
@@ -32,8 +32,11 @@ class Fleet:
 def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     before, path, page = folder / "before.h5", folder / "fleet.h5", folder / "fleet.html"
-    make_fleet(before, "--nodes", 160, "--measured")
-    faults = make_fleet(path, "--nodes", 160, "--measured", "--faults", "all")
+    synthetic_census(before, "--nodes", 160, "--measured")
+    planted = run(
+        [BUILD / "benchmarks/make_fleet", "-o", path, "--nodes", 160, "--measured", "--faults", "all"]
+    )
+    faults = [line.split("\t") for line in planted.stdout.splitlines()]
     gpucensus("report", path, "--previous", before, "-o", page)
     return Fleet(before, path, page, faults)
 

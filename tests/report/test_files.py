@@ -6,10 +6,11 @@ import json
 import shutil
 
 import h5py
+import numpy
 import pytest
 from harness.census_file import CensusFile
-from harness.fleet_file import make_fleet, set_cells
 from harness.program import gpucensus, run
+from harness.rewrite import overwrite_rows, synthetic_census
 
 HOSTILE = "</script></pre><img src=x onerror=alert(1)><!--\"'&amp;#?/%+"
 PAPERS = {"A4": (8.27, 11.69), "letter": (8.5, 11)}
@@ -17,8 +18,7 @@ PAPERS = {"A4": (8.27, 11.69), "letter": (8.5, 11)}
 
 @pytest.fixture
 def small(tmp_path):
-    make_fleet(tmp_path / "small.h5", "--nodes", 20)
-    return tmp_path / "small.h5"
+    return synthetic_census(tmp_path / "small.h5", "--nodes", 20)
 
 
 def report(census, *options):
@@ -50,7 +50,7 @@ def test_the_sheet_of_a_gpu_with_everything_wrong_is_still_one_page(browser, fle
     census = shutil.copy(fleet.path, tmp_path / "wreck.h5")
     counters = ["ecc_uncorrected_volatile", "row_remap_failed", "row_remap_pending", "memory_errors"]
     for name in [*counters, "sms_failed", "page_retirement_pending", "pcie_width", "max_sm_clock"]:
-        set_cells(census, f"devices/{name}", {0: 1})
+        overwrite_rows(census, f"devices/{name}", [1])
     for name in (
         "name",
         "serial",
@@ -60,7 +60,7 @@ def test_the_sheet_of_a_gpu_with_everything_wrong_is_still_one_page(browser, fle
         "status_detail",
         "recovery_action",
     ):
-        set_cells(census, f"devices/{name}", {0: "long text " * 300})
+        overwrite_rows(census, f"devices/{name}", ["long text " * 300])
     with h5py.File(census, "r+") as file:
         for index in range(30):
             counts = [1] * len(fleet.census.devices)
@@ -87,10 +87,10 @@ def test_a_lost_gpu_gets_its_serial_from_the_earlier_census(browser, fleet):
 def test_outside_text_stays_text(browser, small, tmp_path):
     census = shutil.copy(small, tmp_path / "<b>x.h5")
     for name in ("name", "driver_version", "status_detail"):
-        set_cells(census, f"nodes/{name}", {0: HOSTILE})
+        overwrite_rows(census, f"nodes/{name}", [HOSTILE])
     for name in ("uuid", "name", "pci_address", "status", "status_detail", "vbios_version"):
-        set_cells(census, f"devices/{name}", {0: HOSTILE})
-    set_cells(census, "devices/serial", {0: b"\xff\x1b[31m\xe2\x80\xae"})
+        overwrite_rows(census, f"devices/{name}", [HOSTILE])
+    overwrite_rows(census, "devices/serial", [b"\xff\x1b[31m\xe2\x80\xae"])
     with h5py.File(census, "r+") as file:
         file.attrs["created"] = HOSTILE
         added = file.create_dataset("devices/__proto__", data=[1] * len(file["devices/uuid"]))
@@ -114,8 +114,8 @@ def test_outside_text_stays_text(browser, small, tmp_path):
 
 
 def test_nodes_and_gpus_that_share_a_name_have_their_own_links(browser, small):
-    set_cells(small, "nodes/name", {0: "twin", 1: "twin"})
-    set_cells(small, "devices/uuid", {0: "GPU-twin", 4: "GPU-twin"})
+    overwrite_rows(small, "nodes/name", ["twin"] * 2)
+    overwrite_rows(small, "devices/uuid", ["GPU-twin"] * 5)
     page = report(small)
     for node, device in ((0, 0), (1, 4)):
         browser.open(page)
@@ -134,6 +134,16 @@ def test_a_healthy_fleet_that_was_not_measured(browser, small):
     assert browser.texts(".facts dt") == [entry["rule"] for entry in skipped] != []
 
 
+def test_an_sm_with_a_low_clock_shows_at_once(browser, small):
+    with h5py.File(small, "r+") as file:
+        clocks = numpy.full(file["sms/present"].shape, 1400, "int32")
+        clocks[0, 7] = 1200
+        file["sms/clock"] = clocks
+    browser.open(report(small), f"#/gpu/{CensusFile(small).devices[0]['uuid']}")
+    assert browser.texts(".by-id .ramp-4") == ["7"]
+    assert browser.find(".by-id .ramp-4").get_attribute("title") == "smid 7: clock 1200 MHz"
+
+
 def test_a_census_with_only_the_required_columns(browser, small):
     with h5py.File(small, "r+") as file:
         del file["missing"], file["sms"]
@@ -148,7 +158,7 @@ def test_a_census_with_only_the_required_columns(browser, small):
 
 
 def test_a_census_without_nodes(browser, tmp_path):
-    make_fleet(tmp_path / "empty.h5", "--nodes", 0)
+    synthetic_census(tmp_path / "empty.h5", "--nodes", 0)
     browser.open(report(tmp_path / "empty.h5"))
     assert browser.pairs(".totals")["GPUs"] == "0"
     browser.click_text("GPUs")

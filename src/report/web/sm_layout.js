@@ -41,12 +41,13 @@ function listSms(matrices, device) {
     group: read("cluster_group", smid),
     passed: read("passed", smid),
     cycles: read("cycles", smid),
+    clock: read("clock", smid),
     latency: read("l2_latency", smid),
   }));
 }
 
 // Each way to colour the SMs: {key, title, legend: [[style, label]], styleOf(sm)}.
-function smColourings(sms, usualCycles) {
+function smColourings(sms, usual) {
   const known = (field) => sms.map((sm) => sm[field]).filter((value) => value !== null);
   const ramp = (key, title, limits, labels, figureOf) => ({
     key,
@@ -60,18 +61,16 @@ function smColourings(sms, usualCycles) {
     const styleOf = (sm) => (sm.passed === null ? "none" : "health-ok");
     colourings.push({ key: "passed", title: "Test result", legend: [["health-ok", "Passed"]], styleOf });
   }
-  if (known("cycles").length > 0) {
+  const speeds = [
+    ["cycles", "Test time", (sm) => sm.cycles / usual.cycles - 1],
+    ["clock", "Clock", (sm) => 1 - sm.clock / usual.clock],
+  ];
+  for (const [key, title, slowness] of speeds.filter(([field]) => known(field).length > 0)) {
     const labels = ["Within 1% of the median", "1 to 3% slower", "3 to 5%", "5 to 10%", "Over 10%"];
-    const byTime = ramp(
-      "cycles",
-      "Test time",
-      [1.01, 1.03, 1.05, 1.1],
-      labels,
-      (sm) => sm.cycles / usualCycles,
-    );
+    const colouring = ramp(key, title, [0.01, 0.03, 0.05, 0.1], labels, slowness);
     // The first is the default, and a slow SM should show at once. A failed one shows in all.
-    if (Math.max(...known("cycles")) > 1.05 * usualCycles) colourings.unshift(byTime);
-    else colourings.push(byTime);
+    if (sms.some((sm) => sm[key] !== null && slowness(sm) > 0.05)) colourings.unshift(colouring);
+    else colourings.push(colouring);
   }
   if (known("latency").length > 0) {
     const least = Math.min(...known("latency"));
@@ -86,12 +85,13 @@ function smColourings(sms, usualCycles) {
   return [...colourings, { key: "group", title, legend: [], styleOf }];
 }
 
-function describeSm(sm, usualCycles) {
+function describeSm(sm, usual) {
   if (sm.hole) return `smid ${sm.smid}: a hole, no SM has this id`;
   const parts = [
     sm.group !== null && `cluster group ${sm.group}`,
     sm.passed !== null && (sm.passed ? "passed" : "FAILED"),
-    sm.cycles !== null && `test time ${signedPercent(sm.cycles / usualCycles - 1)} from the median`,
+    sm.cycles !== null && `test time ${signedPercent(sm.cycles / usual.cycles - 1)} from the median`,
+    sm.clock !== null && `clock ${sm.clock} MHz`,
     sm.latency !== null && `L2 latency ${sm.latency} cycles`,
   ];
   return `smid ${sm.smid}: ${parts.filter(Boolean).join(", ") || "present"}`;
@@ -106,17 +106,19 @@ export async function smLayoutCard(device, state) {
   const sms = listSms(matrices, device);
   const real = sms.filter((sm) => !sm.hole);
   const failed = real.filter((sm) => sm.passed === 0);
-  const usualCycles = median(Float64Array.from(real.map((sm) => sm.cycles).filter(Boolean)).sort());
+  const middleOf = (field) => median(Float64Array.from(real.map((sm) => sm[field]).filter(Boolean)).sort());
+  const usual = { cycles: middleOf("cycles"), clock: middleOf("clock") };
   const groups = groupBy(
     real.filter((sm) => sm.group !== null),
     (sm) => sm.group,
   );
-  const colourings = smColourings(real, usualCycles);
+  const colourings = smColourings(real, usual);
   const summary = [
     counted(real.length, "SM"),
     counted(sms.length - real.length, "hole"),
     groups.size > 0 && counted(groups.size, "cluster group"),
     failed.length > 0 && `failed: smid ${failed.map((sm) => sm.smid).join(", ")}`,
+    failed.length > 0 && census.devices.shown("failed_sm_tests", device),
   ];
   const picture = h("div");
   const readout = h("p.readout", "Point at an SM for its results.");
@@ -127,7 +129,7 @@ export async function smLayoutCard(device, state) {
       const style = sm.hole ? "hole" : sm.passed === 0 ? "health-fail" : styleOf(sm);
       return h(
         "span",
-        { class: `sm ${style}`, title: describeSm(sm, usualCycles) },
+        { class: `sm ${style}`, title: describeSm(sm, usual) },
         sm.passed === 0 ? "×" : sm.smid,
       );
     };
