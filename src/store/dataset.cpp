@@ -5,6 +5,7 @@
 #include <memory_resource>
 
 #include "model/error.hpp"
+#include "store/crash_guard.hpp"
 #include "store/format.hpp"
 
 namespace gpucensus::h5 {
@@ -131,6 +132,7 @@ std::size_t Dataset::rows_per_slab(std::size_t wanted) const {
 }
 
 void Dataset::read_slab(hsize_t first, hsize_t count, hid_t memory_type, hid_t transfer, void* buffer) const {
+  CrashGuard::note_progress();
   if (count == rows()) {
     check(H5Dread(dataset_, memory_type, H5S_ALL, H5S_ALL, transfer, buffer));
     return;

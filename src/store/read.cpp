@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "model/error.hpp"
+#include "store/crash_guard.hpp"
 #include "store/dataset.hpp"
 #include "store/format.hpp"
 
@@ -213,6 +214,7 @@ ColumnFilter only_columns(std::vector<std::string> names) {
 
 Census read_census(const std::filesystem::path& path, const ColumnFilter& wanted) {
   h5::start();
+  const h5::CrashGuard guard(path.string());
   return within(path.string(), [&] { return read_file(open_file(path), wanted); });
 }
 

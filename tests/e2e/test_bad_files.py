@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import struct
 
 import h5py
 import numpy as np
@@ -115,3 +116,19 @@ def test_random_damage_is_caught_or_harmless(good, tmp_path):
         else:
             assert result.returncode == 2
             assert_one_line(result, large)
+
+
+@pytest.mark.parametrize("fault", ["overrun", "endless loop"])
+def test_damage_that_hdf5_itself_does_not_survive(fault, good, tmp_path):
+    """The heap of variable-length strings has no checksum, and HDF5 1.10 trusts the sizes in it."""
+    bad = tmp_path / "bad.h5"
+    with h5py.File(shutil.copy(good, bad), "r+") as file:
+        replace(file, "nodes/name", ["gpu001", "gpu002"])
+    image = bytearray(bad.read_bytes())
+    # Its first object: a 16-bit index, six more bytes, and a 64-bit size.
+    first = image.index(b"GCOL") + 16
+    image[first : first + 16] = bytes(16) if fault == "endless loop" else struct.pack("<H6xQ", 1, 1 << 40)
+    bad.write_bytes(image)
+    result = gpucensus("show", bad, status=2)
+    assert_one_line(result, bad)
+    assert "damaged or unreadable HDF5" in result.stderr
