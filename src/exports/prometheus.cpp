@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <ctime>
 #include <unordered_map>
 
@@ -107,7 +108,9 @@ class MetricFamilies {
         append_number(line, column, row);
       } else {
         // Fifteen digits leave out the noise of the conversion.
-        fmt::format_to(std::back_inserter(line), "{:.15g}", *value * metric.multiplier / metric.divisor);
+        std::array<char, 32> digits{};
+        const double converted = *value * metric.multiplier / metric.divisor;
+        line.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), converted, std::chars_format::general, 15).ptr);
       }
       return true;
     });

@@ -1,0 +1,58 @@
+#!/bin/bash
+# One census of an allocation.
+#   sbatch -p PARTITION -A ACCOUNT -N NODES census.sbatch [OUTPUT.h5 [SCAN OPTIONS...]]
+# gpucensus must be on PATH, and OUTPUT's folder on a file system that the nodes share.
+#SBATCH --job-name=gpucensus
+#SBATCH --exclusive
+#SBATCH --ntasks-per-node=1
+#SBATCH --no-kill
+#SBATCH --time=30
+set -u
+output=${1:-gpucensus-$SLURM_JOB_ID.h5}
+options=("${@:2}")
+step_seconds=${GPUCENSUS_STEP_SECONDS:-420}
+
+[ ! -e "$output" ] || { echo "$output exists" >&2; exit 2; }
+# New for each job, so that no earlier file can pass for a live node.
+spool=$(mktemp -d "$output.spool-XXXXXX") || exit 2
+
+# The job holds every GPU of its nodes, but a step gets only those that it asks for. This prints "NODE GPUS".
+gpus_by_node() {
+  scontrol --details show job "$SLURM_JOB_ID" | sed -n 's/^ *Nodes=\([^ ]*\) .* GRES=/\1 /p' |
+    while read -r nodes gres; do
+      count=$(tr , '\n' <<<"$gres" | awk -F: '{ sub(/\(.*/, "") } $1 == "gpu" { n += $NF } END { print n + 0 }')
+      scontrol show hostnames "$nodes" | sed "s/\$/ $count/"
+    done
+}
+nodes=$(gpus_by_node)
+total=$(awk '{ n += $2 } END { print n + 0 }' <<<"$nodes")
+unset SLURM_GPUS SLURM_GPUS_PER_NODE SLURM_GPUS_PER_TASK
+
+timeout -k 10 "$step_seconds" srun --mpi=pmix --kill-on-bad-exit --gpus="$total" \
+  gpucensus "${options[@]}" --spool "$spool" -o "$spool/all-nodes.h5"
+status=$?
+
+if [ ! -e "$spool/all-nodes.h5" ]; then
+  echo "The MPI step wrote no census (status $status). Reading each node by itself." >&2
+  # A step for each node, so that a dead node costs only its own record.
+  while read -r node count; do
+    [ "$(jobs -pr | wc -l)" -lt 100 ] || wait -n
+    # Slurm 22.05 also judges the step's GPUs on the job's other nodes, unless they are excluded.
+    others=$(cut -d' ' -f1 <<<"$nodes" | grep -vxF "$node" | scontrol show hostlist /dev/stdin 2>/dev/null)
+    timeout -k 10 "$step_seconds" srun --mpi=none --overlap -N1 -n1 ${others:+--exclude="$others"} \
+      --gpus="$count" gpucensus "${options[@]}" --local --spool "$spool" </dev/null >/dev/null &
+  done <<<"$nodes"
+  wait
+fi
+
+if [ $status = 0 ] && [ -e "$spool/all-nodes.h5" ]; then
+  mv "$spool/all-nodes.h5" "$output" || exit 2
+elif rmdir "$spool" 2>/dev/null; then
+  echo "No node could be read." >&2
+  exit 2
+else
+  gpucensus merge "$spool" --expect-nodes "$SLURM_JOB_NODELIST" -o "$output"
+  status=$?
+fi
+[ ! -e "$output" ] || { rm -r "$spool"; echo "The census is $output"; }
+exit $status
