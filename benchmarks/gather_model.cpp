@@ -11,7 +11,9 @@ namespace gpucensus::testing {
 namespace {
 
 void model(const char* title, int nodes, int fan_in, bool stop_a_relay) {
-  SimulatedJob job(nodes, fan_in, [](int rank) { return wire::encode(synthetic_node(NodeKind::h100_8, fmt::format("n{}", rank))); });
+  SimulatedJob job(nodes, fan_in, [](int rank) {
+    return wire::encode(synthetic_node(NodeKind::h100_8, fmt::format("n{}", rank)));
+  });
   job.ranks.at(1).stopped = stop_a_relay;
   job.run_until(std::chrono::seconds(60));
   std::size_t messages = 0;
@@ -20,9 +22,12 @@ void model(const char* title, int nodes, int fan_in, bool stop_a_relay) {
     messages += rank.messages_received;
     bytes += rank.bytes_received;
   }
-  fmt::print("{}: {} nodes gathered; most peers {}; {} messages, {} MB in all; {} messages, {} MB into rank 0; {} steps\n", title,
-             job.coordinator->take_census().nodes.rows(), job.most_peers(), messages, bytes / 1000000, job.ranks[0].messages_received,
-             job.ranks[0].bytes_received / 1000000, job.elapsed / SimulatedJob::step);
+  fmt::print(
+      "{}: {} nodes gathered; most peers {}; {} messages, {} MB in all; {} messages, {} MB into rank 0; {} "
+      "steps\n",
+      title, job.coordinator->take_census().nodes.rows(), job.most_peers(), messages, bytes / 1000000,
+      job.ranks[0].messages_received, job.ranks[0].bytes_received / 1000000,
+      job.elapsed / SimulatedJob::step);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Rank 0's work, from the nodes' messages to a closed file, in two runs so that scale.py times only the second.
+// Rank 0's work, from the nodes' messages to a closed file, in two runs so that scale.py times only the
+// second.
 //   rank_zero encode GPUS MESSAGES [--measured]
 //   rank_zero gather MESSAGES CENSUS
 #include <fstream>
@@ -21,7 +22,8 @@ void encode_messages(std::size_t gpus, const std::string& path, bool measured) {
   const std::size_t nodes = nodes_for_gpus(gpus);
   std::vector<Packet> packets(relays, Packet{Packet::Kind::requests});
   for (std::size_t node = 0; node < nodes; ++node) {
-    packets[node % relays].items.push_back({report_round, static_cast<int>(node), wire::encode(fleet_node(node, {.measured = measured}))});
+    packets[node % relays].items.push_back(
+        {report_round, static_cast<int>(node), wire::encode(fleet_node(node, {.measured = measured}))});
   }
   std::ofstream file(path, std::ios::binary);
   file << nodes << '\n';

@@ -55,7 +55,9 @@ def main() -> None:
     parser.add_argument("--gpus", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--measured", action="store_true", help="with the columns of --measure")
-    parser.add_argument("--merge", action="store_true", help="also merge a file per node, which takes minutes")
+    parser.add_argument(
+        "--merge", action="store_true", help="also merge a file per node, which takes minutes"
+    )
     options = parser.parse_args()
     results = []
     for gpus in options.gpus:

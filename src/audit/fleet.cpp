@@ -1,6 +1,7 @@
 #include "audit/fleet.hpp"
 
 #include <fmt/format.h>
+#include <utility>
 
 #include <set>
 

@@ -9,6 +9,7 @@
 #include "model/error.hpp"
 #include "model/hostlist.hpp"
 #include "model/merge.hpp"
+#include "probe/head_start.hpp"
 #include "probe/node_report.hpp"
 #include "store/write.hpp"
 
@@ -38,17 +39,23 @@ class ScanRun {
 
   int run() {
     Workers workers;
+    std::optional<HeadStart> head_start;
     std::optional<MpiWorld> world;
     LoneTransport alone;
     if (launcher_.uses_mpi()) {
+      // Not a measurement: MPI's start would disturb it, and rank 0 may yet call the scan off.
+      const ProbeOptions& probe = options_.settings.probe;
+      if (launcher_.alone_on_node && !probe.measure && (launcher_.rank != 0 || prepared()))
+        head_start.emplace(workers, launcher_.rank, probe);
       world.emplace(launcher_, std::chrono::duration<double>(options_.start_timeout.value_or(
                                    std::max(3 * options_.settings.timeout, 20.0))));
+      if (head_start) head_start->hand_over();
       check_world_size(launcher_, world->size());
     }
     Transport& transport = world ? static_cast<Transport&>(*world) : alone;
 
     const bool is_root = transport.rank() == 0;
-    const bool cancelled = is_root && !attempt([&] { prepare(); });
+    const bool cancelled = is_root && !prepared();
     Scan scan(transport, workers, settings(), cancelled);
     scan.run();
     progress_.clear();
@@ -57,11 +64,12 @@ class ScanRun {
     std::cout.flush();
 
     const bool all_answer = scan.part();
+    // The driver takes a while to clear up after the workers, and MPI can shut down meanwhile.
+    if (all_answer && world) world->finalize(status);
     workers.dismiss();
     if (!all_answer && !is_root)
       report(fmt::format("rank {} hears nothing from rank 0, and ends the job", transport.rank()));
     if (!all_answer) MpiWorld::abort(is_root ? status : exit_status::refused);
-    if (world) world->finalize(status);
     return status;
   }
 
@@ -81,6 +89,11 @@ class ScanRun {
     expected_ = expand_hostlist(options_.expected_nodes + " " + launcher_.hostlist);
     if (options_.output == "") throw Error("-o needs a file name");
     check_destination(destination_);
+  }
+
+  bool prepared() {
+    if (!prepared_) prepared_ = attempt([&] { prepare(); });
+    return *prepared_;
   }
 
   ScanSettings settings() {
@@ -127,6 +140,7 @@ class ScanRun {
   const ScanOptions& options_;
   Launcher launcher_;
   Destination destination_;
+  std::optional<bool> prepared_;
   std::vector<std::string> expected_;
   std::string spooled_;
   ProgressLine progress_;

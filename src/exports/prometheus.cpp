@@ -110,7 +110,9 @@ class MetricFamilies {
         // Fifteen digits leave out the noise of the conversion.
         std::array<char, 32> digits{};
         const double converted = *value * metric.multiplier / metric.divisor;
-        line.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), converted, std::chars_format::general, 15).ptr);
+        line.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), converted,
+                                                 std::chars_format::general, 15)
+                                       .ptr);
       }
       return true;
     });

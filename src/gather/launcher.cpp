@@ -32,6 +32,7 @@ Launcher detect_launcher() {
   if (std::getenv("OMPI_COMM_WORLD_RANK")) {
     launcher.name = "mpirun";
     launcher.hostlist = from_environment({"SLURM_JOB_NODELIST"});
+    launcher.alone_on_node = from_environment({"OMPI_COMM_WORLD_LOCAL_SIZE"}) == "1";
     return launcher;
   }
   launcher.step_tasks = std::atoi(from_environment({"SLURM_STEP_NUM_TASKS"}).c_str());
@@ -41,6 +42,7 @@ Launcher detect_launcher() {
   }
   launcher.name = launcher.step_tasks > 0 ? "srun" : "pmi";
   launcher.hostlist = from_environment({"SLURM_STEP_NODELIST"});
+  launcher.alone_on_node = from_environment({"SLURM_STEP_NUM_NODES"}) == std::to_string(launcher.step_tasks);
   return launcher;
 }
 

@@ -14,6 +14,8 @@ struct Launcher {
   int rank = 0;
   // The tasks of the srun step; 0 under any other launcher.
   int step_tasks = 0;
+  // The launcher says that no other rank is on this node.
+  bool alone_on_node = false;
 
   bool uses_mpi() const { return name != "local"; }
 };

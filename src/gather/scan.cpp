@@ -115,14 +115,12 @@ Census Scan::lead(const Roster& roster, RankView view) {
   for (const auto& [rank, bytes] : sent_views) views.push_back(wire::decode<RankView>(bytes));
 
   std::vector<PlannedDevice> plan = plan_node(views);
-  std::map<int, std::vector<Task>> tasks;
-  for (const PlannedDevice& device : plan) tasks[device.rank].push_back(device.task);
   for (const int rank : roster.ranks) {
-    if (rank != self) tell(rank, Packet::Kind::tasks, wire::encode(tasks[rank]));
+    if (rank != self) tell(rank, Packet::Kind::tasks, wire::encode(tasks_of(plan, rank)));
   }
 
   const Clock::time_point deadline = devices_deadline();
-  std::map<int, std::vector<TaskResult>> results{{self, read_devices(tasks[self], deadline)}};
+  std::map<int, std::vector<TaskResult>> results{{self, read_devices(tasks_of(plan, self), deadline)}};
   const Mailbox& sent_results = mail_[Packet::Kind::results];
   wait_until(deadline + node_grace, [&] {
     return std::all_of(views.begin() + 1, views.end(),
@@ -152,7 +150,7 @@ void Scan::run() {
 
   std::string report;
   if (!roster.ranks.empty()) {
-    wait_until(due_.listing, [&] { return !workers_.working(); });
+    wait_until(due_.listing, [&] { return !workers_.listing(); });
     RankView view = workers_.finish_listing(transport_.rank());
     if (roster.ranks.front() == transport_.rank()) {
       const Census census = lead(roster, std::move(view));

@@ -130,4 +130,12 @@ std::vector<PlannedDevice> plan_node(std::span<const RankView> views) {
   return plan;
 }
 
+std::vector<Task> tasks_of(const std::vector<PlannedDevice>& plan, int rank) {
+  std::vector<Task> tasks;
+  for (const PlannedDevice& device : plan) {
+    if (device.rank == rank) tasks.push_back(device.task);
+  }
+  return tasks;
+}
+
 }  // namespace gpucensus

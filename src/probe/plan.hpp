@@ -22,4 +22,7 @@ struct PlannedDevice {
 // Joins the views of a node's ranks, and gives each device to exactly one rank that sees it, evenly.
 std::vector<PlannedDevice> plan_node(std::span<const RankView> views);
 
+// One rank's share, in the plan's order.
+std::vector<Task> tasks_of(const std::vector<PlannedDevice>& plan, int rank);
+
 }  // namespace gpucensus

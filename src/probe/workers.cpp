@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace gpucensus {
 namespace {
@@ -59,6 +60,7 @@ std::string Workers::progress() const {
 }
 
 RankView Workers::finish_listing(int rank) {
+  if (view_) return *view_;
   // Listers that are done stay: while they hold the GPUs open, the next cuInit takes a tenth of the time.
   for (WorkerProcess& worker : all_) {
     if (worker.working()) worker.kill();
@@ -69,15 +71,19 @@ RankView Workers::finish_listing(int rank) {
     if (const auto found = environment_.find(name); found != environment_.end())
       view.environment[name] = found->second;
   }
-  cuda_devices_ = view.cuda.devices;
+  view_ = view;
   return view;
 }
 
 void Workers::start(const std::vector<Task>& tasks, const ProbeOptions& options) {
+  if (wire::encode(tasks) == wire::encode(tasks_)) return;
+  for (WorkerProcess* worker : std::exchange(by_task_, {})) worker->kill();
+  tasks_ = tasks;
+  const std::vector<ListedDevice>& listed = view_.value().cuda.devices;
   for (const Task& task : tasks) {
     const Order order{Job::inspect, task, options};
     // A lister that sees this device alone is already the worker that it needs.
-    if (task.use_cuda && cuda_devices_.size() == 1 && cuda_devices_[0].uuid == task.device.uuid &&
+    if (task.use_cuda && listed.size() == 1 && listed[0].uuid == task.device.uuid &&
         cuda_lister_.can_take_order()) {
       cuda_lister_.order(order);
       by_task_.push_back(&cuda_lister_);

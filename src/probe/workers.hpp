@@ -16,11 +16,13 @@ class Workers {
   // Sleeps until a worker speaks or `patience` passes, and takes in what they said.
   void poll(std::chrono::microseconds patience);
   bool working() const;
+  bool listing() const { return !view_ && working(); }
   // Such as "3 of 8 devices read, opening a context".
   std::string progress() const;
 
-  // Ends the listing, whether or not it is done.
+  // Ends the listing, whether or not it is done. A second call gives the same view.
   RankView finish_listing(int rank);
+  // If just these tasks are under way already, they go on; any others are dropped.
   void start(const std::vector<Task>& tasks, const ProbeOptions& options);
   // Ends all workers, and returns the results in the order of the tasks.
   std::vector<TaskResult> finish_tasks();
@@ -36,7 +38,8 @@ class Workers {
   WorkerProcess& cuda_lister_;
   WorkerProcess& nvml_lister_;
   WorkerProcess& host_lister_;
-  std::vector<ListedDevice> cuda_devices_;
+  std::optional<RankView> view_;
+  std::vector<Task> tasks_;
   std::vector<WorkerProcess*> by_task_;
 };
 

@@ -129,3 +129,20 @@ def test_gpus_that_differ_only_in_pci_domain_and_share_a_serial(tmp_path):
     census = Fleet(tmp_path, {"n1": {"driver": "470.256.02", "gpus": halves}}).scan()
     assert census.column("pci_address") == ["0001:00:00.0", "0002:00:00.0"]
     assert census.column("sms_seen") == [13, 13]
+
+
+@pytest.mark.parametrize(("arguments", "early"), [([], True), (["--measure"], False)])
+def test_a_rank_alone_on_its_node_probes_while_mpi_starts(tmp_path, arguments, early):
+    fleet = Fleet(tmp_path, {"n1": FOUR})
+    census = fleet.scan(*arguments, ranks=[("n1", {"STANDIN_SLOW_MPI": "3"})])
+    assert census.column("sms_seen") == [132] * 4
+    assert_probed_once(fleet, census)
+    kinds = [line.split()[2] for line in (tmp_path / "fleet/n1/log").read_text().splitlines()]
+    assert (kinds.index("context") < kinds.index("mpi_init")) == early
+
+
+def test_ranks_that_are_wrongly_told_that_they_are_alone_still_share_the_node(tmp_path):
+    fleet = Fleet(tmp_path, {"n1": FOUR})
+    census = fleet.scan(ranks=[("n1", {"STANDIN_SLOW_MPI": "1", "OMPI_COMM_WORLD_LOCAL_SIZE": "1"})] * 2)
+    assert census.column("sms_seen") == [132] * 4
+    assert census.column("rank") == [0, 1, 0, 1]

@@ -6,6 +6,7 @@ from harness.census_file import CensusFile
 from harness.fleet import MPI_ENVIRONMENT, Fleet
 from harness.program import SOURCE
 from harness.tools import wait_until
+
 from slurm.cluster import running_cluster
 
 JOB_SCRIPTS = SOURCE / "job-scripts"
@@ -28,7 +29,9 @@ NodeName=n3 Name=gpu Type=t4 File=/dev/nvidia1
 
 @contextmanager
 def site_cluster(folder, more_configuration=""):
-    with running_cluster(folder, dict.fromkeys(GPUS, (1, 4)), NODE_LINES + more_configuration, GRES_CONF) as cluster:
+    with running_cluster(
+        folder, dict.fromkeys(GPUS, (1, 4)), NODE_LINES + more_configuration, GRES_CONF
+    ) as cluster:
         yield cluster
 
 
@@ -44,7 +47,10 @@ class Site:
         """Gives later commands a new fleet: that of GPUS, with these changes to some nodes' descriptions."""
         self.fleet = Fleet(
             self.folder / f"simulation{len(list(self.folder.glob('simulation*')))}",
-            {name: {"gpus": [{"card": card} for card in cards]} | changes.get(name, {}) for name, cards in GPUS.items()},
+            {
+                name: {"gpus": [{"card": card} for card in cards]} | changes.get(name, {})
+                for name, cards in GPUS.items()
+            },
         )
 
     def run(self, *command, env=None, **options):
@@ -72,7 +78,9 @@ class Site:
 
     def assert_whole(self, census, nodes, absent=()):
         """Every GPU of `nodes` was probed, and the census has no other node but `absent`."""
-        statuses = {name: "ok" if GPUS[name] else "no_gpus" for name in nodes} | dict.fromkeys(absent, "absent")
+        statuses = {name: "ok" if GPUS[name] else "no_gpus" for name in nodes} | dict.fromkeys(
+            absent, "absent"
+        )
         assert {node["name"]: node["status"] for node in census.nodes} == statuses
         assert census.column("uuid") == [uuid for name in nodes for uuid in self.fleet.uuids(name)]
         assert set(census.column("status")) == {"ok"}

@@ -32,7 +32,18 @@ def test_falls_back_when_mpi_never_starts(site):
 
 
 def test_a_node_that_kills_its_rank_is_absent_whatever_earlier_jobs_left(site):
-    site.run("srun", "-p", "gpu", "-w", "n2", "--gres=gpu:4", "gpucensus", "--local", "--spool", "census.h5.spool-old")
+    site.run(
+        "srun",
+        "-p",
+        "gpu",
+        "-w",
+        "n2",
+        "--gres=gpu:4",
+        "gpucensus",
+        "--local",
+        "--spool",
+        "census.h5.spool-old",
+    )
     site.simulate(n2={"faults": {"cuInit": "kill_rank"}})
     output = site.batch("-p", "gpu", "-N3", SCRIPT, "census.h5", status=3)
     assert FALLBACK in output

@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-
 from harness.tools import wait_until
+
 from slurm.cluster import PATH
 from slurm.site import JOB_SCRIPTS, Site, site_cluster
 
@@ -14,7 +14,9 @@ LOST_GPU = {"gpus": [{"card": "h100"}, {"card": "t4", "state": "lost"}]}
 
 def check(site, node, *options, **keywords):
     command = shlex.join(map(str, [SCRIPT, *options]))
-    return site.cluster.on_node(node, command, env=site.fleet.environment | keywords.pop("env", {}), **keywords)
+    return site.cluster.on_node(
+        node, command, env=site.fleet.environment | keywords.pop("env", {}), **keywords
+    )
 
 
 def reasons(cluster):

@@ -38,7 +38,14 @@ def test_gpus_outside_the_step_are_hidden_and_left_alone(site):
 
 
 def test_srun_expects_only_the_nodes_of_its_step(site):
-    site.batch("-p", "gpu", "-N3", "--exclusive", "--wrap", "srun --mpi=pmix -N1 -n1 -w n3 --gpus=2 " + " ".join(SCAN))
+    site.batch(
+        "-p",
+        "gpu",
+        "-N3",
+        "--exclusive",
+        "--wrap",
+        "srun --mpi=pmix -N1 -n1 -w n3 --gpus=2 " + " ".join(SCAN),
+    )
     site.assert_whole(site.census(), ["n3"])
 
 

@@ -3,6 +3,7 @@
 import re
 
 from harness.tools import wait_until
+
 from slurm.site import GPU_NODES, JOB_SCRIPTS
 
 ROLLING = JOB_SCRIPTS / "rolling-census.sbatch"

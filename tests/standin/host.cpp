@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <string>
 
 namespace {
@@ -106,6 +107,10 @@ int fsync(int descriptor) {
 
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   stop_if_asked("before_mpi_init");
+  if (const std::string pause = variable("STANDIN_SLOW_MPI"); !pause.empty()) {
+    sleep(std::stoi(pause));
+    std::ofstream(variable("STANDIN_NODE") + "/log", std::ios::app) << "0 0 mpi_init -\n";
+  }
   setenv("STANDIN_IN_MPI", "1", 1);
   const int result = real<decltype(MPI_Init_thread)>("MPI_Init_thread")(argc, argv, required, provided);
   unsetenv("STANDIN_IN_MPI");

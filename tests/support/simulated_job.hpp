@@ -42,7 +42,8 @@ class SimulatedJob {
   // `report` gives a rank's encoded census.
   SimulatedJob(int size, int fan_in, std::function<std::string(int)> report) : report_(std::move(report)) {
     for (int rank = 0; rank < size; ++rank) {
-      ranks.emplace_back(*this, rank, fan_in).tree.request(roll_call_round, wire::encode(Record{{"name", "n" + std::to_string(rank)}}));
+      ranks.emplace_back(*this, rank, fan_in)
+          .tree.request(roll_call_round, wire::encode(Record{{"name", "n" + std::to_string(rank)}}));
     }
     coordinator.emplace(ranks[0].tree, size, "2026-01-01", false);
   }

@@ -17,7 +17,8 @@ std::string healthy_report(int rank) {
 std::multiset<int> healthy_ranks(const Census& census) {
   std::multiset<int> ranks;
   for (std::size_t row = 0; row < census.nodes.rows(); ++row) {
-    if (census.nodes["status"].text(row) == "ok") ranks.insert(std::stoi(std::string(census.nodes["name"].text(row).substr(1))));
+    if (census.nodes["status"].text(row) == "ok")
+      ranks.insert(std::stoi(std::string(census.nodes["name"].text(row).substr(1))));
   }
   return ranks;
 }
@@ -51,7 +52,8 @@ TEST(RelayTree, StoppedRanksCostOnlyThemselvesWheneverTheyStop) {
     job.run_until(60s);
     const auto gathered = healthy_ranks(job.coordinator->take_census());
     for (const auto& rank : job.ranks) {
-      ASSERT_TRUE(gathered.count(rank.rank()) == 1 || (rank.stopped && !gathered.contains(rank.rank()))) << trial << " " << rank.rank();
+      ASSERT_TRUE(gathered.count(rank.rank()) == 1 || (rank.stopped && !gathered.contains(rank.rank())))
+          << trial << " " << rank.rank();
     }
     ASSERT_LE(job.most_peers(), (victims + 1) * fan_in + victims + 1) << trial;
   }
