@@ -1,6 +1,6 @@
 // Counts the messages, bytes and peers of a gather, with the real relay code on a simulated network.
 // usage: gather_model NODES [FAN_IN]
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 

@@ -1,5 +1,5 @@
 // Writes the census of a synthetic fleet, for benchmarks, tests and demonstrations.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <limits>

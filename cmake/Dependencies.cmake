@@ -7,8 +7,8 @@ find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(yaml-cpp REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
+find_package(Hwloc 2.1 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # yaml-cpp 0.7 exports its target without the namespace.
 if(NOT TARGET yaml-cpp::yaml-cpp)

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "audit/rule.hpp"
 #include "audit/words.hpp"
 #include "exports/json.hpp"

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include <fmt/ranges.h>
 #include "model/hostlist.hpp"
 #include "model/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "audit/fleet.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <utility>
 
 #include <set>

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include <fmt/ranges.h>
 #include "model/text.hpp"
 
 namespace gpucensus::audit {

@@ -20,6 +20,7 @@ std::string wrapped(std::string_view text) {
 const std::vector<Rule>& all_rules() {
 #define RULE(name) name##_rule(),
   static const std::vector<Rule> rules{
+#include <fmt/ranges.h>
 #include "audit/rules.def"
   };
 #undef RULE

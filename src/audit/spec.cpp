@@ -3,6 +3,7 @@
 #include <yaml-cpp/depthguard.h>
 #include <yaml-cpp/yaml.h>
 
+#include <fmt/ranges.h>
 #include "audit/expectation.hpp"
 #include "audit/rule.hpp"
 #include "audit/words.hpp"

@@ -1,6 +1,6 @@
 #include "diff/format.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "diff/hardware.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/status.hpp"
 #include "model/text.hpp"

@@ -1,6 +1,6 @@
 #include "diff/pairing.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "driver/cuda_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpucensus {
 namespace {

@@ -1,6 +1,6 @@
 #include "driver/listed_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

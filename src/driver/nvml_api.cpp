@@ -1,6 +1,6 @@
 #include "driver/nvml_api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpucensus {
 

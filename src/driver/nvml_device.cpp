@@ -1,6 +1,6 @@
 #include "driver/nvml_device.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <fstream>
 

@@ -1,6 +1,6 @@
 #include "driver/nvml_reader.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

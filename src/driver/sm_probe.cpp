@@ -1,6 +1,6 @@
 #include "driver/sm_probe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "gather/mpi_world.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 #include <unistd.h>
 

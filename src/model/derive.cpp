@@ -1,6 +1,6 @@
 #include "model/derive.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace gpucensus {
 namespace {

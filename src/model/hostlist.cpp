@@ -1,6 +1,6 @@
 #include "model/hostlist.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

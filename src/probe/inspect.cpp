@@ -1,6 +1,6 @@
 #include "probe/inspect.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

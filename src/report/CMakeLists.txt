@@ -1,4 +1,3 @@
-find_package(ZLIB REQUIRED)
 gpucensus_component(report
   PUBLIC gpucensus_model gpucensus_audit gpucensus_diff
   PRIVATE gpucensus_view nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp ZLIB::ZLIB)

@@ -1,6 +1,6 @@
 #include "report/report.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/binary.h>
 #include <zlib.h>
 

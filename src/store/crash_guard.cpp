@@ -1,6 +1,6 @@
 #include "store/crash_guard.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/time.h>
 #include <unistd.h>
 

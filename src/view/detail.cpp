@@ -1,6 +1,6 @@
 #include "view/detail.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "model/hostlist.hpp"
 #include "model/text.hpp"

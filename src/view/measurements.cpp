@@ -1,6 +1,6 @@
 #include "view/measurements.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <numeric>

@@ -1,6 +1,6 @@
 #include "view/statuses.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

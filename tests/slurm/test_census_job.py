@@ -25,7 +25,7 @@ def test_falls_back_when_slurm_refuses_the_step(site):
 
 
 def test_falls_back_when_mpi_never_starts(site):
-    stop = {"STANDIN_STOP": "before_mpi_init"}
+    stop = {"STANDIN_SLOW_MPI": "600"}
     output = site.batch("-p", "gpu", "-N3", SCRIPT, "census.h5", "--start-timeout", "1", env=stop)
     assert "MPI did not start" in output
     site.assert_whole(site.census(), GPU_NODES)

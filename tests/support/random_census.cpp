@@ -1,6 +1,6 @@
 #include "support/random_census.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/merge.hpp"
 

@@ -1,6 +1,6 @@
 #include "support/synthetic_hardware.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "model/derive.hpp"
 

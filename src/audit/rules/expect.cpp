@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "audit/expectation.hpp"
 #include "audit/rule.hpp"
 #include "model/error.hpp"

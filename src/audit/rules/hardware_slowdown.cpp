@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "audit/rule.hpp"
 #include "model/text.hpp"
 

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include <fmt/ranges.h>
 #include "audit/rule.hpp"
 #include "audit/words.hpp"
 #include "model/status.hpp"

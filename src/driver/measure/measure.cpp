@@ -1,6 +1,6 @@
 #include "driver/measure/measure.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "driver/measure/pinned_memory.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -1,6 +1,6 @@
 #include "driver/measure/sm_launcher.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "driver/measure/sm_tally.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "support/random_census.hpp"
 #include "unit/audit/cluster.hpp"
 

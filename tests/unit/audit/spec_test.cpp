@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "unit/audit/cluster.hpp"
 
 namespace gpucensus::audit {

@@ -17,7 +17,6 @@ class Gpucensus(CMakePackage):
     depends_on("c", type="build")
     depends_on("cxx", type="build")
     depends_on("cmake@3.22:", type="build")
-    depends_on("pkgconfig", type="build")
     # For nvcc and the headers. The driver's libraries are loaded at run time.
     depends_on("cuda@12.4:", type="build")
     depends_on("cli11@2.1:", type="build")
@@ -27,6 +26,7 @@ class Gpucensus(CMakePackage):
     depends_on("fmt@9:")
     depends_on("yaml-cpp@0.7:")
     depends_on("hwloc@2.1:")
+    depends_on("zlib-api")
 
     def cmake_args(self) -> list[str]:
         return [self.define("CUDAToolkit_ROOT", self.spec["cuda"].prefix)]
