@@ -19,7 +19,7 @@ constexpr int census_tag = 0;
 void hide_gpus_from_mpi() {
   setenv("CUDA_VISIBLE_DEVICES", "", 1);
   setenv("OMPI_MCA_accelerator", "null", 1);
-  setenv("OMPI_MCA_mpi_cuda_support", "0", 1);
+  setenv("OMPI_MCA_opal_cuda_support", "0", 1);
   setenv("FI_HMEM", "system", 1);
   setenv("UCX_MODULES", "^cuda", 0);
   setenv("UCX_WARN_UNUSED_ENV_VARS", "n", 0);

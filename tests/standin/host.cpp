@@ -69,7 +69,8 @@ bool is_denied(const std::string& path) {
 }
 
 void stop_if_asked(const char* moment) {
-  if (role == Role::rank && variable("STANDIN_STOP") == moment) raise(SIGSTOP);
+  // For good: mpirun 5 wakes a rank to end it, and can deadlock if that rank then calls in.
+  while (role == Role::rank && variable("STANDIN_STOP") == moment) raise(SIGSTOP);
 }
 
 }  // namespace
