@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "cli/commands.hpp"
@@ -56,6 +57,14 @@ void add_help(CLI::App& app) {
                         "Print the completion script for bash");
 }
 
+// An empty value is what an unset shell variable leaves. CLI11 versions differ in what they make of one.
+void refuse_empty_values(const CLI::App& command) {
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->get_expected_min() > 0 && std::ranges::count(option->results(), "") > 0)
+      throw Error("{} is given an empty value", option->get_name());
+  }
+}
+
 int run_command_line(int argc, char** argv) {
   remember_command_line(argc, argv);
   CLI::App app("Takes a census of a cluster's GPUs: what you have, what is wrong and what changed.",
@@ -76,7 +85,9 @@ int run_command_line(int argc, char** argv) {
                 chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
   for (const Command& command : commands) {
-    if (command.app->parsed()) return command.run();
+    if (!command.app->parsed()) continue;
+    refuse_empty_values(*command.app);
+    return command.run();
   }
   throw Error("no command given (see gpucensus --help)");
 }

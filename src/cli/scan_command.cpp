@@ -87,7 +87,6 @@ class ScanRun {
 
   void prepare() {
     expected_ = expand_hostlist(options_.expected_nodes + " " + launcher_.hostlist);
-    if (options_.output == "") throw Error("-o needs a file name");
     check_destination(destination_);
   }
 

@@ -83,6 +83,8 @@ def test_no_root_is_needed_and_a_read_only_folder_is_refused():
         (folder / "open").chmod(0o777)
         folder.chmod(0o555)
         user = {"user": 65534} if os.geteuid() == 0 else {}
+        if run([program, "--version"], status=None, **user).returncode == 127:
+            pytest.skip("this build's libraries lie in a folder that only root can read")
         scan = [program, "--probe", "never", "-o"]
         assert "Permission denied" in run([*scan, folder / "a.h5"], status=2, **user).stderr
         run([*scan, folder / "open/a.h5"], **user)
@@ -143,6 +145,7 @@ def test_a_locked_file_can_be_read(fleet):
         ["shwo"],
         ["--expect-nodes", "n[1"],
         ["-o", ""],
+        ["--spool", ""],
         ["--measure", "--probe", "never"],
     ],
 )
@@ -150,3 +153,13 @@ def test_wrong_usage_is_one_line(tmp_path, arguments):
     result = gpucensus(*arguments, cwd=tmp_path, status=2)
     assert (result.stdout, len(result.stderr.splitlines())) == ("", 1)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("command", "option"), [("audit", "--expect"), ("show", "--nodes")])
+def test_an_unset_shell_variable_is_not_an_absent_option(fleet, command, option):
+    result = gpucensus(command, fleet.scan().path, option, "", status=2)
+    assert result.stderr == f"gpucensus: {option} is given an empty value\n"
+
+
+def test_mpi_has_no_complaint_about_our_settings(fleet):
+    assert fleet.scan(ranks=list(fleet.nodes)).stderr == ""
