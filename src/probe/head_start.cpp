@@ -10,6 +10,7 @@ HeadStart::HeadStart(Workers& workers, int rank, const ProbeOptions& options) {
     if (workers.listing()) return;
     const RankView view = workers.finish_listing(rank);
     workers.start(tasks_of(plan_node({&view, 1}), rank), options);
+    while (workers.working() && !wanted_back_) workers.poll(std::chrono::milliseconds(2));
   });
   handed_over_ = start_devices.get_future();
   thread_ = std::thread([task = std::move(start_devices), may_end = may_end_.get_future()]() mutable {

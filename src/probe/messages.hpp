@@ -108,8 +108,10 @@ struct Order {
   Job job = Job::list_host;
   Task task;
   ProbeOptions options;
+  // What another worker has already read of the device.
+  Record known;
 
-  static auto fields(auto& self) { return std::tie(self.job, self.task, self.options); }
+  static auto fields(auto& self) { return std::tie(self.job, self.task, self.options, self.known); }
 };
 
 // A worker sends its whole result so far before each step that can hang, so a hang loses only that step.

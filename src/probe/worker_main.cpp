@@ -69,6 +69,7 @@ void run_worker(pid_t rank_process) {
     if (order.job == Job::list_cuda) carry_out<Listing>(channel, list_with_cuda);
     if (order.job != Job::inspect) continue;
     carry_out<TaskResult>(channel, [&](TaskResult& result, const Announce& announce) {
+      result.record.values = order.known;
       inspect(order.task, order.options, result.record, announce);
     });
     break;

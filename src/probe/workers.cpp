@@ -43,6 +43,30 @@ void Workers::poll(std::chrono::microseconds patience) {
   const timespec limit{patience / 1s, (patience % 1s) / 1ns};
   if (ppoll(sockets.data(), sockets.size(), &limit, nullptr) <= 0) return;
   for (WorkerProcess& worker : all_) worker.poll();
+  if (cuda_share_ && !nvml_lister_.working()) pass_on_to_cuda_lister();
+}
+
+// Each lister reads what its library knows, since starting NVML in a second process takes 20 ms. Returns the
+// one that begins.
+WorkerProcess& Workers::reuse_listers(Order order) {
+  // A measurement reads NVML's sensors between its kernels.
+  if (!order.task.use_nvml || order.options.measure || !nvml_lister_.can_take_order()) {
+    cuda_lister_.order(order);
+    return cuda_lister_;
+  }
+  cuda_share_.emplace(order).task.use_nvml = false;
+  order.task.use_cuda = false;
+  nvml_lister_.order(order);
+  return nvml_lister_;
+}
+
+void Workers::pass_on_to_cuda_lister() {
+  std::optional<Order> order = std::exchange(cuda_share_, {});
+  auto read = nvml_lister_.result<TaskResult>();
+  if (!order || read.failure) return;
+  order->known = std::move(read.record.values);
+  cuda_lister_.order(*order);
+  std::ranges::replace(by_task_, &nvml_lister_, &cuda_lister_);
 }
 
 bool Workers::working() const {
@@ -78,6 +102,7 @@ RankView Workers::finish_listing(int rank) {
 void Workers::start(const std::vector<Task>& tasks, const ProbeOptions& options) {
   if (wire::encode(tasks) == wire::encode(tasks_)) return;
   for (WorkerProcess* worker : std::exchange(by_task_, {})) worker->kill();
+  cuda_share_.reset();
   tasks_ = tasks;
   const std::vector<ListedDevice>& listed = view_.value().cuda.devices;
   for (const Task& task : tasks) {
@@ -85,8 +110,7 @@ void Workers::start(const std::vector<Task>& tasks, const ProbeOptions& options)
     // A lister that sees this device alone is already the worker that it needs.
     if (task.use_cuda && listed.size() == 1 && listed[0].uuid == task.device.uuid &&
         cuda_lister_.can_take_order()) {
-      cuda_lister_.order(order);
-      by_task_.push_back(&cuda_lister_);
+      by_task_.push_back(&reuse_listers(order));
       continue;
     }
     Environment pinned = environment_;

@@ -32,6 +32,8 @@ class Workers {
 
  private:
   WorkerProcess& hire(const Environment& environment, const Order& order);
+  WorkerProcess& reuse_listers(Order order);
+  void pass_on_to_cuda_lister();
 
   Environment environment_;
   std::list<WorkerProcess> all_;
@@ -41,6 +43,8 @@ class Workers {
   std::optional<RankView> view_;
   std::vector<Task> tasks_;
   std::vector<WorkerProcess*> by_task_;
+  // The CUDA lister's share of a task, while the NVML lister is at its own.
+  std::optional<Order> cuda_share_;
 };
 
 }  // namespace gpucensus

@@ -54,6 +54,18 @@ def test_a_call_that_hangs_or_crashes(tmp_path, call, stage, action, status, gap
     assert not any(is_running(event.pid) for event in fleet.events("cuInit") + fleet.events("fault"))
 
 
+@pytest.mark.parametrize(("action", "status"), [("hang", "timeout"), ("crash", "crashed")])
+@pytest.mark.parametrize(
+    ("call", "stage"), [("nvmlDeviceGetTemperature", "querying NVML"), ("cuLaunchKernel", "SM probe")]
+)
+def test_a_nodes_only_gpu_keeps_what_was_read(tmp_path, call, stage, action, status):
+    fleet = Fleet(tmp_path, {"n1": {"gpus": [HEALTHY | {"faults": {call: action}}]}})
+    (sick,) = fleet.scan("--timeout", "2", status=3).devices
+    assert (sick["uuid"], sick["status"]) == (fleet.uuids("n1")[0], status)
+    assert stage in sick["status_detail"]
+    assert isinstance(sick["serial"], str) == bool(fleet.events("context")) == call.startswith("cu")
+
+
 def test_a_hung_listing_still_respects_the_view(tmp_path):
     fleet = with_one(tmp_path, {"faults": {"cuInit": "hang"}})
     census = fleet.scan(*TIMEOUT, env={"CUDA_VISIBLE_DEVICES": "1,2"}, status=3)
