@@ -37,7 +37,7 @@ void Coordinator::serve(bool roll_call_overdue) {
       continue;
     }
     reported_[request.origin] = !request.body.empty();
-    if (!request.body.empty()) census_.append(wire::decode<Census>(request.body));
+    if (!request.body.empty()) wire::Reader(request.body).get(census_);
   }
   if (roll_call_closed_ || (enrolled_count_ < size_ && !roll_call_overdue)) return;
   roll_call_closed_ = true;

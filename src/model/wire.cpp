@@ -127,14 +127,16 @@ void Writer::put(const Census& census) {
   put_table(*this, census.sms);
 }
 
-void Reader::get_table(Table& table) {
-  table.resize(get_count());
+std::size_t Reader::extend_columns(Table& table) {
+  const std::size_t rows = get_count();
   for (std::size_t count = get_count(); count > 0; --count) {
     const std::string_view name = take(get_count());
-    auto values = get_values<Column::Values>(*this, table.rows());
-    auto info = describe_column(table.kind(), name, static_cast<ValueType>(values.index()));
-    table.put(Column(std::move(info), std::move(values), get_gaps(*this, table.rows())));
+    auto values = get_values<Column::Values>(*this, rows);
+    Column& column = table.edit(name, static_cast<ValueType>(values.index()));
+    require(column.size() == table.rows());
+    column.append(Column(column.shared_info(), std::move(values), get_gaps(*this, rows)));
   }
+  return rows;
 }
 
 void Reader::get_table(SmTable& table) {
@@ -153,10 +155,12 @@ void Reader::get_table(SmTable& table) {
 }
 
 void Reader::get(Census& census) {
-  get_table(census.nodes);
-  get_table(census.devices);
-  get_table(census.sms);
-  check_structure(census);
+  Census part;
+  part.nodes.resize(extend_columns(part.nodes));
+  part.devices.resize(extend_columns(census.devices));
+  get_table(part.sms);
+  check_structure(part);
+  census.append(std::move(part));
 }
 
 }  // namespace gpucensus::wire

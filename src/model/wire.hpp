@@ -83,6 +83,7 @@ class Reader {
   void get(Gap& gap);
   void get(Cell& cell);
   void get(DeviceRecord& device);
+  // Appends, straight onto the device columns: a table for each node would be a third of rank 0's work.
   void get(Census& census);
 
   template <class T>
@@ -97,7 +98,8 @@ class Reader {
   // A length, which cannot exceed the bytes that are left.
   std::size_t get_count();
   std::string_view take(std::size_t count);
-  void get_table(Table& table);
+  // Returns the rows added. The table is uneven until it is resized by as many.
+  std::size_t extend_columns(Table& table);
   void get_table(SmTable& table);
 
   std::string_view rest_;

@@ -16,6 +16,18 @@ TEST(Wire, DecodeUndoesEncode) {
   }
 }
 
+TEST(Wire, DecodingOntoACensusIsAppending) {
+  std::mt19937 random(4);
+  Census appended;
+  Census decoded;
+  for (int trial = 0; trial < 30; ++trial) {
+    Census part = testing::random_census(random);
+    wire::Reader(wire::encode(part)).get(decoded);
+    appended.append(std::move(part));
+    ASSERT_TRUE(decoded == appended) << trial;
+  }
+}
+
 TEST(Wire, RefusesEveryTruncation) {
   const std::string bytes =
       wire::encode(make_node_census({{"name", "n1"}}, {{{{"uuid", "u"}}, {{"present", {1, 0}}}}}));
