@@ -18,7 +18,7 @@ esac
 ask_slurm() { timeout 5 sinfo --noheader --all --Node --nodes="$SLURMD_NODENAME" --format="$1" | head -n 1; }
 
 # The earlier reason must stay, and a hung GPU must not collect a stuck process at every check.
-if [ -n "$drain" ] && [[ $(ask_slurm %T) == drain* ]]; then exit 0; fi
+if [ -n "$drain" ] && [[ $(ask_slurm %T) =~ ^(drain|down|fail|inval) ]]; then exit 0; fi
 
 work=$(mktemp -d) || exit 2
 trap 'rm -r "$work"' EXIT

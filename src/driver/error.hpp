@@ -21,10 +21,15 @@ enum class Cause {
   out_of_memory,
   in_use,
   lost,
+  // The GPU is there, but cannot be trusted until it is reset.
+  faulted,
   hung,
   crashed,
   other,
 };
+
+// Whether the failure is the whole GPU's, and not just one column's or one step's.
+inline bool ends_the_reading(Cause cause) { return cause == Cause::lost || cause == Cause::faulted; }
 
 inline Gap gap_for(Cause cause) {
   if (cause == Cause::no_library || cause == Cause::unsupported) return Gap::unsupported;

@@ -30,6 +30,8 @@ Cause cause_of(nvmlReturn_t result) {
       return Cause::version_mismatch;
     case NVML_ERROR_GPU_IS_LOST:
       return Cause::lost;
+    case NVML_ERROR_RESET_REQUIRED:
+      return Cause::faulted;
     default:
       return Cause::other;
   }

@@ -33,7 +33,20 @@ bool is_instance_column(std::string_view name) {
 std::string nvml_uuid(nvmlDevice_t device) {
   std::array<char, NVML_DEVICE_UUID_V2_BUFFER_SIZE + 1> uuid{};
   nvml_call(NVML(nvmlDeviceGetUUID), device, uuid.data(), static_cast<unsigned>(uuid.size() - 1));
-  return uuid.data();
+  const std::string text = uuid.data();
+  // A Jetson's NVML leaves the prefix out.
+  return text.starts_with("GPU-") || text.starts_with("MIG-") ? text : "GPU-" + text;
+}
+
+// Not nvmlDeviceGetHandleByUUID, which on a Jetson wants that bare UUID.
+nvmlDevice_t nvml_handle_of(const std::string& uuid) {
+  for (unsigned index = 0, count = count_nvml_gpus(); index < count; ++index) {
+    nvmlDevice_t handle = nullptr;
+    if (nvml_try(NVML(nvmlDeviceGetHandleByIndex_v2), index, &handle) == NVML_SUCCESS &&
+        nvml_uuid(handle) == uuid)
+      return handle;
+  }
+  throw DriverError(Cause::no_device, "NVML does not list this GPU");
 }
 
 std::string nvml_name(nvmlDevice_t device) {
@@ -96,8 +109,7 @@ NvmlDevice NvmlDevice::find(const ListedDevice& wanted) {
       nvml_try(NVML(nvmlDeviceGetHandleByPciBusId_v2), wanted.pci_address.c_str(), &handle);
   if (result == NVML_ERROR_GPU_IS_LOST) throw_nvml_error("nvmlDeviceGetHandleByPciBusId_v2", result);
   // An integrated GPU has no PCI address to go by.
-  if (result != NVML_SUCCESS || nvml_uuid(handle) != board)
-    nvml_call(NVML(nvmlDeviceGetHandleByUUID), board.c_str(), &handle);
+  if (result != NVML_SUCCESS || nvml_uuid(handle) != board) handle = nvml_handle_of(board);
   const NvmlDevice gpu(handle, nullptr);
   if (wanted.parent_uuid.empty()) return gpu;
   for (const NvmlDevice& instance : gpu.instances()) {
@@ -152,6 +164,7 @@ void NvmlDevice::read(Record& values) const {
     values["pci_id"] = vendor_first(pci.pciDeviceId);
     values["pci_subsystem_id"] = vendor_first(pci.pciSubSystemId);
   }
+  reader.check_soundness();
 }
 
 void NvmlDevice::read_instance(Record& values) const {

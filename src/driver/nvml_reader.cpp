@@ -17,9 +17,14 @@ constexpr unsigned most_nvlinks = 64;
 
 }  // namespace
 
-Gap NvmlReader::judge(const char* call, nvmlReturn_t result) {
+Gap NvmlReader::judge(const char* call, nvmlReturn_t result) const {
   if (result == NVML_ERROR_GPU_IS_LOST) throw_nvml_error(call, result);
+  if (result == NVML_ERROR_RESET_REQUIRED) call_wanting_reset_ = call;
   return result == NVML_SUCCESS ? Gap::present : gap_for(cause_of(result));
+}
+
+void NvmlReader::check_soundness() const {
+  if (!call_wanting_reset_.empty()) throw_nvml_error(call_wanting_reset_.c_str(), NVML_ERROR_RESET_REQUIRED);
 }
 
 Cell NvmlReader::text_or_gap(Gap gap, const TextBuffer& buffer) {

@@ -66,6 +66,9 @@ class NvmlReader {
   const Links& nvlinks();
   Fabric fabric() const;
 
+  // Throws if some call said that the GPU needs a reset. Such a GPU still answers others, so it comes last.
+  void check_soundness() const;
+
   // Gap::present if the call succeeded.
   template <class Function, class... Arguments>
   Gap ask(Symbol<Function> symbol, Arguments... arguments) const {
@@ -76,12 +79,13 @@ class NvmlReader {
   // Larger than every NVML_*_BUFFER_SIZE.
   using TextBuffer = std::array<char, 256>;
 
-  static Gap judge(const char* call, nvmlReturn_t result);
+  Gap judge(const char* call, nvmlReturn_t result) const;
   static Cell text_or_gap(Gap gap, const TextBuffer& buffer);
   std::string nvlink_peer(unsigned link) const;
 
   nvmlDevice_t device_;
   std::optional<Links> links_;
+  mutable std::string call_wanting_reset_;
 };
 
 }  // namespace gpucensus

@@ -20,4 +20,9 @@ inline constexpr std::string_view ok = "ok", busy = "busy", hidden = "hidden", u
 inline bool is_fault(std::string_view status) { return status != ok && status != busy && status != hidden; }
 }  // namespace device_status
 
+// Whether this `pci_driver` keeps a GPU for a virtual machine.
+inline bool is_passthrough_driver(std::string_view driver) {
+  return driver.find("vfio") != driver.npos || driver == "pci-stub";
+}
+
 }  // namespace gpucensus

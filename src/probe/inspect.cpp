@@ -16,6 +16,8 @@ namespace {
 
 // A context takes about half of this on an H100.
 constexpr std::int64_t room_for_a_context = std::int64_t{1} << 30;
+// Values of compute_mode.
+constexpr std::int64_t prohibited_mode = 2, exclusive_mode = 3;
 
 std::optional<NvmlDevice> read_with_nvml(const Task& task, Record& values, const Announce& checkpoint) {
   try {
@@ -26,7 +28,7 @@ std::optional<NvmlDevice> read_with_nvml(const Task& task, Record& values, const
     device.read(values);
     return device;
   } catch (const DriverError& error) {
-    if (error.cause() == Cause::lost) throw;
+    if (ends_the_reading(error.cause())) throw;
     for (const std::string& column : nvml_columns()) values.try_emplace(column, gap_for(error.cause()));
     add_note(values, fmt::format("NVML could not read it ({}).", error.what()));
     return std::nullopt;
@@ -78,11 +80,13 @@ bool open_and_probe(const CudaDevice& device, DeviceRecord& record, const Announ
     checkpoint("running the SM probe");
     probe_layout(record);
   } catch (const DriverError& error) {
-    if (cell_of(record.values, "compute_mode").integer() == 2)
-      throw DriverError(error.cause(), "its compute mode is prohibited");
-    if (error.cause() == Cause::out_of_memory || error.cause() == Cause::in_use) {
-      mark_busy(record.values, error.cause() == Cause::in_use ? "Another process holds it in exclusive mode"
-                                                              : "Its memory is full");
+    const auto mode = cell_of(record.values, "compute_mode").integer();
+    if (mode == prohibited_mode) throw DriverError(error.cause(), "its compute mode is prohibited");
+    // Older drivers call a GPU that is taken an invalid device.
+    const bool taken =
+        error.cause() == Cause::in_use || (error.cause() == Cause::no_device && mode == exclusive_mode);
+    if (taken || error.cause() == Cause::out_of_memory) {
+      mark_busy(record.values, taken ? "Another process holds it in exclusive mode" : "Its memory is full");
       return false;
     }
     if (error.cause() != Cause::unsupported) throw;

@@ -37,6 +37,10 @@ std::string explain(const Failure& failure, const Record& node) {
              "(nvidia-fabricmanager) of the driver's version.";
     case Cause::lost:
       return lost_verdict().detail;
+    case Cause::faulted:
+      return fmt::format(
+          "The GPU faulted ({}). Look for Xid lines in dmesg, then reset it; if it recurs, replace the card.",
+          failure.message);
     case Cause::hung:
       return fmt::format(
           "{}. Look for Xid lines in dmesg, then reset the GPU or reboot; on a node that is only slow, raise "
@@ -57,13 +61,9 @@ Verdict failed_device(const Failure& failure, const Record& node) {
   return {status, explain(failure, node)};
 }
 
-bool is_passed_through(const BusDevice& bus) {
-  return bus.driver.find("vfio") != std::string::npos || bus.driver == "pci-stub";
-}
-
 bool is_withheld(const PlannedDevice& device) {
   return device.rank < 0 && device.bus &&
-         (is_passed_through(*device.bus) || device.bus->access == Access::denied);
+         (is_passthrough_driver(device.bus->driver) || device.bus->access == Access::denied);
 }
 
 // A device that only the kernel knows.
@@ -71,7 +71,7 @@ Verdict judge_unread(const PlannedDevice& device, const NodeTrouble& trouble) {
   if (device.task.device.mig_mode) return {device_status::ok};
   if (!device.bus) return lost_verdict();
   const BusDevice& bus = *device.bus;
-  if (is_passed_through(bus))
+  if (is_passthrough_driver(bus.driver))
     return {device_status::hidden, fmt::format("Reserved for a virtual machine ({}).", bus.driver)};
   if (bus.driver != "nvidia") {
     return {device_status::unbound,

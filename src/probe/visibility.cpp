@@ -6,11 +6,25 @@
 #include "model/text.hpp"
 
 namespace gpucensus {
+namespace {
+
+// Without AutoDetect, Slurm numbers a job's MIG instances as it would GPUs, and CUDA then lists only one.
+bool numbers_every_instance(std::string_view visible, const std::vector<ListedDevice>& reachable) {
+  const auto is_number = [](std::string_view entry) {
+    return !entry.empty() && entry.find_first_not_of("0123456789") == entry.npos;
+  };
+  const auto entries = split(visible, ',');
+  return std::ranges::any_of(reachable, &ListedDevice::mig_mode) && std::ranges::all_of(entries, is_number) &&
+         std::ssize(entries) >= std::ranges::count(reachable, false, &ListedDevice::mig_mode);
+}
+
+}  // namespace
 
 std::vector<Sight> admitted_by_environment(const RankView& view, const std::vector<ListedDevice>& reachable) {
   const Cell& visible = cell_of(view.environment, "CUDA_VISIBLE_DEVICES");
-  std::vector<Sight> sights(reachable.size(), visible.present() ? Sight::no : Sight::yes);
-  if (!visible.present()) return sights;
+  const bool admits_all = !visible.present() || numbers_every_instance(visible.text(), reachable);
+  std::vector<Sight> sights(reachable.size(), admits_all ? Sight::yes : Sight::no);
+  if (admits_all) return sights;
 
   std::vector<std::size_t> gpus;
   for (std::size_t index = 0; index < reachable.size(); ++index) {

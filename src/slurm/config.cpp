@@ -167,8 +167,8 @@ SlurmConfig gres_conf(const Census& census, GresTypes types, GresLinks links) {
   SlurmConfig config = write_config(census, types, "# gres.conf, written by gpucensus.\n", lines_of, "\n");
   if (!misread.empty()) {
     config.warnings.push_back(fmt::format(
-        "{}: the GPUs' files are not in PCI order, so Slurm reads their Links= correctly only under "
-        "AutoDetect=nvml; without it, give --no-links, or a job may get too few GPUs",
+        "{}: the GPUs' files are not in PCI order, so Slurm misreads their Links=, and a job may get too few "
+        "GPUs. Give --no-links; or set AutoDetect=nvml on them, and remove their Cores= and Links=",
         shorten(fold_hostlist(misread), 300)));
   }
   return config;

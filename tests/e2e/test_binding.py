@@ -96,6 +96,13 @@ def test_gpus_are_probed_at_once_by_unbound_workers_that_inherit_nothing(tmp_pat
         ]
 
 
+@pytest.mark.parametrize(("visible", "probed"), [("0,1,2", 3), ("0", 1)])
+def test_mig_instances_that_slurm_gives_by_number(tmp_path, visible, probed):
+    mig = {"card": "a100-80gb-pcie", "mig": ["3g.40gb", "1g.10gb", "1g.10gb"]}
+    census = Fleet(tmp_path, {"n1": {"gpus": [mig]}}).scan(env={"CUDA_VISIBLE_DEVICES": visible})
+    assert census.column("status")[1:] == ["ok"] * probed + ["hidden"] * (3 - probed)
+
+
 def test_mig_instances_have_rows_and_processes_of_their_own(tmp_path):
     mig = {"card": "a100-80gb-pcie", "mig": ["3g.40gb", "1g.10gb"]}
     fleet = Fleet(tmp_path, {"n1": {"gpus": [mig, {"card": "a100-80gb-pcie"}]}})

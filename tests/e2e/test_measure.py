@@ -240,6 +240,15 @@ def test_a_crash_keeps_the_earlier_steps(tmp_path):
     assert "crashed while testing each SM" in device["status_detail"]
 
 
+@pytest.mark.parametrize("code", [214, 700, 719], ids=["uncorrectable", "illegal address", "launch failed"])
+def test_a_fault_in_a_kernel_fails_the_gpu(tmp_path, code):
+    census = node_of(tmp_path, {"faults": {"cuFuncSetAttribute": code}}).scan("--measure", status=3)
+    (device,) = census.devices
+    assert (device["status"], gaps(device)) == ("unusable", {"sms": ERROR, "sweep": ERROR})
+    assert f"({code})" in device["status_detail"]
+    assert "FAIL" in gpucensus("audit", census.path, status=1).stdout
+
+
 def test_memory_errors_outlive_a_crash(tmp_path):
     fleet = node_of(
         tmp_path, {"faults": {"check_inverse": "crash"}, "measure": {"bad_offsets": [0x500000003]}}

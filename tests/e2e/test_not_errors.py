@@ -74,6 +74,21 @@ def test_an_idle_gpu_in_exclusive_mode_is_probed(tmp_path):
     assert (device["compute_mode"], device["sms_seen"]) == (3, 132)
 
 
+@pytest.mark.parametrize("code", [46, 101], ids=["unavailable", "invalid device"])
+def test_a_gpu_that_is_taken_in_exclusive_mode_is_busy(tmp_path, code):
+    taken = {"attributes": {"compute_mode": 3}, "faults": {"cuDevicePrimaryCtxRetain": code}}
+    assert fleet_of(tmp_path, taken).scan().column("status") == ["busy"]
+
+
+def test_a_jetsons_bare_uuid_is_the_same_gpu(tmp_path):
+    bare = "54d0709b-0000-4000-8000-000000000001"
+    orin = {"card": "orin", "uuid": f"GPU-{bare}", "nvml": {"UUID": bare}}
+    no_pci = {"faults": {"nvmlDeviceGetPciInfo": 3, "nvmlDeviceGetPciInfo_v3": 3}}
+    (device,) = fleet_of(tmp_path, orin | no_pci, without=["sysfs"]).scan().devices
+    assert (device["uuid"], device["status"]) == (f"GPU-{bare}", "ok")
+    assert device["temperature"] > 0
+
+
 def test_mps_is_noticed(tmp_path):
     fleet = fleet_of(tmp_path, {"attributes": {"mps_enabled": 1}})
     (tmp_path / "control").touch()

@@ -106,6 +106,13 @@ def test_a_broken_gpu(tmp_path, gpu, status, words):
     assert_complete(census.devices)
 
 
+def test_a_gpu_that_needs_a_reset_keeps_its_other_answers(tmp_path):
+    fleet = with_one(tmp_path, {"faults": {"nvmlDeviceGetTotalEccErrors": 16}})
+    sick = fleet.scan("--probe", "never", status=3).devices[1]
+    assert (sick["status"], sick["row_remap_failed"], sick["power_limit"]) == ("unusable", 0, 700)
+    assert "then reset it" in sick["status_detail"]
+
+
 def test_a_lost_gpu_is_counted_without_sysfs(tmp_path):
     census = with_one(tmp_path, {"state": "lost"}, without=["sysfs"]).scan(status=3)
     assert sorted(census.column("status")) == ["lost", "ok", "ok"]

@@ -20,7 +20,7 @@ def check(site, node, *options, **keywords):
 
 
 def reasons(cluster):
-    lines = cluster.run("sinfo", "-hN", "--states=drain", "-o", "%N %E").stdout.splitlines()
+    lines = cluster.run("sinfo", "-hN", "--states=drain,down", "-o", "%N %E").stdout.splitlines()
     return dict(line.split(" ", 1) for line in lines)
 
 
@@ -55,9 +55,10 @@ def test_for_nhc_it_only_reports(site):
     assert not reasons(site.cluster)
 
 
-def test_a_drained_node_keeps_its_reason(site):
+@pytest.mark.parametrize("state", ["DRAIN", "DOWN"])
+def test_a_node_out_of_service_keeps_its_reason(site, state):
     site.simulate(n3=LOST_GPU)
-    site.run("scontrol", "update", "NodeName=n3", "State=DRAIN", "Reason=ticket 17")
+    site.run("scontrol", "update", "NodeName=n3", f"State={state}", "Reason=ticket 17")
     check(site, "n3")
     assert reasons(site.cluster) == {"n3": "ticket 17"}
     assert not site.fleet.events("cuInit")

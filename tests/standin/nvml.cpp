@@ -19,9 +19,9 @@ nvmlReturn_t give_handle(const Json& device, nvmlDevice_t* handle, const char* f
   return static_cast<nvmlReturn_t>(fault(device, function));
 }
 
-nvmlReturn_t find_handle(const char* key, const std::string& wanted, nvmlDevice_t* handle) {
+nvmlReturn_t find_handle(const std::string& wanted, nvmlDevice_t* handle) {
   for (const Json* gpu : reachable_gpus()) {
-    const std::string own = (*gpu)[key];
+    const std::string own = (*gpu)["bus_id"];
     if (own.size() >= wanted.size() &&
         strcasecmp(own.c_str() + own.size() - wanted.size(), wanted.c_str()) == 0) {
       return give_handle(*gpu, handle, "nvmlDeviceGetHandle");
@@ -158,11 +158,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t* handle)
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char* address, nvmlDevice_t* handle) {
-  return find_handle("bus_id", address, handle);
-}
-
-nvmlReturn_t nvmlDeviceGetHandleByUUID(const char* uuid, nvmlDevice_t* handle) {
-  return find_handle("uuid", uuid, handle);
+  return find_handle(address, handle);
 }
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t* handle) {

@@ -6,17 +6,19 @@ namespace gpucensus::audit {
 namespace {
 
 void check_hardware_slowdown(const Fleet& fleet, Verdicts& verdicts) {
-  // hw_slowdown, hw_thermal_slowdown and hw_power_brake.
-  constexpr std::int64_t hardware_reasons = 0x08 | 0x40 | 0x80;
+  // NVML may also report a bare hw_slowdown while the clocks change.
+  constexpr std::int64_t hw_slowdown = 0x08;
+  // With hw_thermal_slowdown and hw_power_brake.
+  constexpr std::int64_t hardware_reasons = hw_slowdown | 0x40 | 0x80;
   const Column& idle = fleet.devices["clock_event_reasons"];
   const Column& loaded = fleet.devices["clock_event_reasons_under_load"];
   for (const std::size_t row : fleet.all_devices()) {
     const std::int64_t when_idle = idle.integer(row).value_or(0) & hardware_reasons;
     const std::int64_t reasons = when_idle | (loaded.integer(row).value_or(0) & hardware_reasons);
     if (reasons == 0) continue;
-    verdicts.on_device(
-        row, {Severity::fail, fmt::format("Clocks are cut{}: {}.", when_idle == 0 ? " under load" : "",
-                                          fmt::join(clock_event_names(reasons), ", "))});
+    verdicts.on_device(row, {reasons == hw_slowdown ? Severity::warn : Severity::fail,
+                             fmt::format("Clocks are cut{}: {}.", when_idle == 0 ? " under load" : "",
+                                         fmt::join(clock_event_names(reasons), ", "))});
   }
 }
 
@@ -27,7 +29,8 @@ Rule hardware_slowdown_rule() {
           .basis = Basis::fault,
           .explanation =
               "Fails a GPU whose clocks the hardware cuts, idle or under load, for heat or by the power "
-              "brake. The software power cap is normal.",
+              "brake. A slowdown that names no cause is a warning, since a change of clocks can show as one. "
+              "The software power cap is normal.",
           .remedy = "Check the cooling, the power cables and the power supplies.",
           .evidence = {"clock_event_reasons", "clock_event_reasons_under_load"},
           .check = check_hardware_slowdown};

@@ -42,7 +42,7 @@ std::vector<Resource> resources_of(const Fleet& fleet, std::size_t node) {
     if (devices["mig_mode"].integer(row) > 0 && !fleet.census.is_mig_instance(row)) continue;
     resources.push_back({fleet.model_of[row],
                          slurm_spellings(devices["name"].text(row), devices["mig_profile"].text(row)),
-                         devices["pci_driver"].text(row) == "vfio-pci"});
+                         is_passthrough_driver(devices["pci_driver"].text(row))});
   }
   // Those that match anything are handed out last.
   std::stable_partition(resources.begin(), resources.end(),

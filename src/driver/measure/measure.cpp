@@ -96,7 +96,7 @@ void measure_device(DeviceRecord& device, const MeasureRequest& request) {
       request.checkpoint(step.stage);
       step.run(measurement);
     } catch (const DriverError& error) {
-      if (error.cause() == Cause::lost) throw;
+      if (ends_the_reading(error.cause())) throw;
       for (const std::string_view column : step.columns)
         device.values.try_emplace(std::string(column), gap_for(error.cause()));
       if (error.cause() == Cause::unsupported) {

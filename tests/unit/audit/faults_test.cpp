@@ -33,6 +33,7 @@ TEST(Faults, AreFoundOnALoneNodeWithTheirEvidence) {
       {{{"mig_mode_pending", 1}}, "warn pending-mode", "MIG turns on at the next reset."},
       {{{"recovery_action", "node_reboot"}}, "fail recovery-action", "The driver asks for node_reboot."},
       {{{"clock_event_reasons", 0x41}}, "fail hardware-slowdown", "Clocks are cut: hw_thermal_slowdown."},
+      {{{"clock_event_reasons", 0x08}}, "warn hardware-slowdown", "Clocks are cut: hw_slowdown."},
       {{{"clock_event_reasons_under_load", 0x84}},
        "fail hardware-slowdown",
        "Clocks are cut under load: hw_power_brake."},

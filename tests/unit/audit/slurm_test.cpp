@@ -84,7 +84,9 @@ TEST(SlurmGres, HiddenGpusAndUnreadNodesRaiseNoAlarm) {
   Cluster cluster("n[1-3]", NodeKind::a100_4);
   testing::keep_only_sysfs(cluster.census, 0, "hidden");
   testing::keep_only_sysfs(cluster.census, 4, "hidden");
-  cluster.set("n2", 0, {{"pci_driver", "vfio-pci"}}).remove("n3", 4).set_nodes("n3", {{"status", "timeout"}});
+  cluster.set("n2", 0, {{"pci_driver", "nvgrace_gpu_vfio_pci"}})
+      .remove("n3", 4)
+      .set_nodes("n3", {{"status", "timeout"}});
   EXPECT_THAT(against_sinfo(cluster, "n[1,3] gpu:a100:4\nn2 gpu:a100:3"), ElementsAre("fail node-status n3"));
 }
 

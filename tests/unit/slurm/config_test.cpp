@@ -86,7 +86,7 @@ TEST(GresConf, FilesRiseWhileLinksFollowPciOrder) {
             "NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia0 Links=2,-1,0\n"
             "NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia2 Links=1,0,-1\n"
             "NodeName=n1 Name=gpu Type=t4 File=/dev/nvidia10 Links=-1,2,1\n");
-  EXPECT_THAT(gres_conf(census_of({node}), GresTypes()).warnings, ElementsAre(HasSubstr("give --no-links")));
+  EXPECT_THAT(gres_conf(census_of({node}), GresTypes()).warnings, ElementsAre(HasSubstr("Give --no-links")));
 
   const SlurmConfig bare = gres_conf(census_of({node}), GresTypes(), GresLinks::omit);
   EXPECT_THAT(bare.text, ::testing::EndsWith(" File=/dev/nvidia[0,2,10]\n"));
