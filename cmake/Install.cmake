@@ -26,9 +26,8 @@ install(FILES ${completion} DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion
 install(FILES ${PROJECT_BINARY_DIR}/share/modulefile DESTINATION ${modulefile_folder} RENAME ${PROJECT_VERSION})
 file(GLOB job_scripts CONFIGURE_DEPENDS job-scripts/*.sbatch job-scripts/*.sh)
 install(PROGRAMS ${job_scripts} DESTINATION ${CMAKE_INSTALL_DATADIR}/gpucensus/job-scripts)
-install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 set(CPACK_GENERATOR TGZ)
 find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)

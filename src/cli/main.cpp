@@ -8,6 +8,7 @@
 #include "model/error.hpp"
 #include "probe/worker_main.hpp"
 #include "probe/worker_process.hpp"
+#include "view/column_reference.hpp"
 
 namespace gpucensus {
 namespace {
@@ -55,6 +56,8 @@ void add_help(CLI::App& app) {
   app.add_flag_callback("--man-page", print(format_man_page), "Print the man page");
   app.add_flag_callback("--bash-completion", print(format_bash_completion),
                         "Print the completion script for bash");
+  app.add_flag_callback("--list-columns", print([](const CommandHelp&) { return format_column_reference(); }),
+                        "Print every column that a census can have");
 }
 
 // An empty value is what an unset shell variable leaves. CLI11 versions differ in what they make of one.
