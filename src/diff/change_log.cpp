@@ -38,7 +38,7 @@ bool reads_before(const Change& left, const Change& right) {
 
 }  // namespace
 
-Change& ChangeLog::add(Change change, RowPair rows, std::string_view group) {
+Change& ChangeLog::add(Change&& change, RowPair rows, std::string_view group) {
   auto key = std::tuple(change.kind, change.table, change.column.get(), change.before, change.after,
                         std::string(group));
   Change& entry = changes_.try_emplace(std::move(key), std::move(change)).first->second;

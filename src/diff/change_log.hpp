@@ -12,7 +12,7 @@ class ChangeLog {
  public:
   // `change.rows` is ignored. Changes are alike if kind, column, both values and `group` agree. The
   // reference lasts as long as the log.
-  Change& add(Change change, RowPair rows, std::string_view group = "");
+  Change& add(Change&& change, RowPair rows, std::string_view group = "");
   void add_unseen(TableKind table, bool in_new, std::string_view status, RowPair rows);
 
   // In the order in which people read them.

@@ -1,5 +1,6 @@
 // The census reader. The input edits a census through HDF5's API, so that every file is sound HDF5 and a
 // finding is ours, not the library's.
+#include <fmt/format.h>
 #include <fuzzer/FuzzedDataProvider.h>
 #include <unistd.h>
 

@@ -40,7 +40,7 @@ Census small_census() {
   return census;
 }
 
-void use_census(Census census) {
+void use_census(const Census& census) {
   const Selection selection = select_rows(census);
   std::ostringstream out;
   out << format_summary(census, selection, {});

@@ -31,6 +31,6 @@ void require(bool holds, std::string_view law);
 Census small_census();
 
 // Does what commands do with a census that they accepted.
-void use_census(Census census);
+void use_census(const Census& census);
 
 }  // namespace gpucensus::fuzz
