@@ -13,11 +13,20 @@ namespace {
 
 struct Coverage {
   std::size_t judged = 0;
-  // Devices that could have had the data; one that does not support it is not missed.
+  // Devices that could have had the data. One that lacks the feature is not missed, but one that lacks NVML
+  // or was not measured is, unless its MIG instances stand in for it.
   std::size_t missed = 0;
 };
 
-Coverage coverage_of(const Rule& rule, const Census& census) {
+bool needs_measuring(std::string_view column) {
+  const auto info = find_in_catalogue(TableKind::devices, column);
+  return (info ? info : find_in_catalogue(TableKind::sms, column))->group == measurement_group;
+}
+
+Coverage coverage_of(const Rule& rule, const Fleet& fleet) {
+  const Census& census = fleet.census;
+  const bool of_measurements = std::ranges::all_of(rule.evidence, needs_measuring);
+  const Column& mig = census.devices["mig_mode"];
   std::vector<const std::vector<Gap>*> gaps;
   for (const std::string& name : rule.evidence) {
     if (census.devices.contains(name)) gaps.push_back(&census.devices[name].gaps());
@@ -30,7 +39,8 @@ Coverage coverage_of(const Rule& rule, const Census& census) {
     };
     if (any(Gap::present)) {
       ++coverage.judged;
-    } else if (!any(Gap::unsupported)) {
+    } else if (!any(Gap::unsupported) ||
+               (of_measurements ? mig.integer(row) != 1 : !census.has_nvml(fleet.node_of[row]))) {
       ++coverage.missed;
     }
   }
@@ -41,9 +51,7 @@ std::string why_no_data(const Rule& rule, const Census& census, const Coverage& 
   if (census.devices.rows() == 0) return "the census has no GPU";
   const bool never_measured =
       std::all_of(rule.evidence.begin(), rule.evidence.end(), [&](const std::string& name) {
-        const auto info = find_in_catalogue(TableKind::devices, name);
-        return (!info || info->group == measurement_group) && !census.devices.contains(name) &&
-               !census.sms.contains(name);
+        return needs_measuring(name) && !census.devices.contains(name) && !census.sms.contains(name);
       });
   if (never_measured) return "needs a scan with --measure";
   return coverage.missed == 0 ? "no GPU here supports what it reads"
@@ -53,7 +61,7 @@ std::string why_no_data(const Rule& rule, const Census& census, const Coverage& 
 Verdicts ask(const Rule& rule, const Fleet& fleet) {
   Verdicts verdicts;
   if (!rule.evidence.empty()) {
-    const Coverage coverage = coverage_of(rule, fleet.census);
+    const Coverage coverage = coverage_of(rule, fleet);
     if (coverage.judged == 0) return {{}, why_no_data(rule, fleet.census, coverage)};
     if (coverage.missed > 0)
       verdicts.partly_skipped_because.push_back(
@@ -78,7 +86,9 @@ bool yield_to_spec(const Rule& rule, const Fleet& fleet, const StatedValues& sta
     std::erase_if(entry.second.nodes,
                   [&](std::size_t node) { return nodes.contains(node) || stated.contains(column, node); });
     std::erase_if(entry.second.devices, [&](std::size_t row) {
-      return devices.contains(row) || stated.contains(column, fleet.node_of[row]);
+      // The spec cannot judge a gap.
+      return devices.contains(row) ||
+             (stated.contains(column, fleet.node_of[row]) && fleet.devices[column].has(row));
     });
   }
   return !nodes.empty() || !devices.empty();

@@ -15,6 +15,14 @@ namespace gpucensus::audit {
 namespace {
 
 constexpr std::size_t most_listed_numbers = 1000;
+// In bytes. A smaller number was meant in MiB or GiB.
+constexpr double smallest_memory = 0x1p24;
+
+bool is_memory_size(const ColumnInfo& info) {
+  static const std::set<std::string_view> names{"total_memory", "framebuffer_memory", "free_memory",
+                                                "host_memory", "memory_tested"};
+  return names.contains(info.name);
+}
 
 std::optional<double> named_number(const std::string& word, const ColumnInfo& info) {
   using Names = std::map<std::string_view, double>;
@@ -66,6 +74,8 @@ TypedNumber read_number(std::string_view typed, const ColumnInfo& info) {
                                      : "a number of " + info.units,
                 shorten(typed, 60));
   }
+  if (is_memory_size(info) && digits.size() == word.size() && value > 0 && value < smallest_memory)
+    throw Error("{} needs a unit, such as GiB: '{}' would be bytes", info.name, word);
   const bool exact = (info.type == ValueType::integer && *scale == 1) || digits.find('e') != digits.npos;
   const std::size_t point = digits.find('.');
   const double decimals = point == digits.npos ? 0 : static_cast<double>(digits.size() - point - 1);
@@ -116,18 +126,25 @@ SpecColumn find_spec_column(std::string_view name, const Census& census) {
 }
 
 Matcher::Matcher(const Expectation& expectation, const ColumnInfo& info)
-    : is_model_name_(info.name == "name"), description_(shorten(describe_expectation(expectation), 120)) {
+    : is_model_name_(info.name == "name"),
+      is_vbios_(info.name == "vbios_version"),
+      description_(shorten(describe_expectation(expectation), 120)) {
   bool backwards = false;
   if (info.type == ValueType::text) {
     for (const std::string& value : expectation.values) texts_.insert(comparable(value));
-    if (expectation.min) min_text_ = comparable(*expectation.min);
-    if (expectation.max) max_text_ = comparable(*expectation.max);
+    if (expectation.min) min_text_ = read_bound(*expectation.min, info);
+    if (expectation.max) max_text_ = read_bound(*expectation.max, info);
     backwards = min_text_ && max_text_ && !min_text_->starts_with(*max_text_ + ".") &&
-                natural_less(*max_text_, *min_text_);
+                comes_before(*max_text_, *min_text_);
   } else if (expectation.values.empty()) {
     constexpr double unbounded = std::numeric_limits<double>::infinity();
-    numbers_.emplace_back(expectation.min ? read_number(*expectation.min, info).value : -unbounded,
-                          expectation.max ? read_number(*expectation.max, info).value : unbounded);
+    // A bound with decimals was copied from rounded output; a whole one is meant exactly.
+    const auto bound = [&](const std::optional<std::string>& typed, double side) {
+      if (!typed) return side * unbounded;
+      const TypedNumber number = read_number(*typed, info);
+      return number.value + (typed->find('.') == typed->npos ? 0 : side * number.slack);
+    };
+    numbers_.emplace_back(bound(expectation.min, -1), bound(expectation.max, 1));
     backwards = numbers_[0].first > numbers_[0].second;
   } else {
     if (expectation.values.size() > most_listed_numbers)
@@ -146,6 +163,19 @@ std::string Matcher::comparable(std::string_view text) const {
   return is_model_name_ && lower.starts_with(vendor) ? lower.substr(vendor.size()) : lower;
 }
 
+std::string Matcher::read_bound(const std::string& typed, const ColumnInfo& info) const {
+  std::string bound = comparable(typed);
+  const bool is_numbered = info.name.ends_with("_version") && info.name != "inforom_image_version";
+  if (is_numbered && bound.find_first_of("0123456789") != 0)
+    throw Error("a bound on {} starts with a digit, unlike '{}'", info.name, shorten(typed, 60));
+  return is_vbios_ ? fmt::format("{:0>2}", fmt::join(split(bound, '.'), ".")) : bound;
+}
+
+// A VBIOS version is pairs of hexadecimal digits.
+bool Matcher::comes_before(std::string_view left, std::string_view right) const {
+  return is_vbios_ ? left < right : natural_less(left, right);
+}
+
 bool Matcher::accepts(const Cell& cell) const {
   if (const auto number = cell.number()) {
     return std::any_of(numbers_.begin(), numbers_.end(), [&](const auto& interval) {
@@ -155,8 +185,8 @@ bool Matcher::accepts(const Cell& cell) const {
   const std::string text = comparable(cell.text());
   if (!min_text_ && !max_text_) return texts_.contains(text);
   // A max of 580 takes in all of 580.x.
-  return !(min_text_ && natural_less(text, *min_text_)) &&
-         !(max_text_ && natural_less(*max_text_, text) && !text.starts_with(*max_text_ + "."));
+  return !(min_text_ && comes_before(text, *min_text_)) &&
+         !(max_text_ && comes_before(*max_text_, text) && !text.starts_with(*max_text_ + "."));
 }
 
 void for_each_expectation(

@@ -31,8 +31,11 @@ class Matcher {
 
  private:
   std::string comparable(std::string_view text) const;
+  std::string read_bound(const std::string& typed, const ColumnInfo& info) const;
+  bool comes_before(std::string_view left, std::string_view right) const;
 
   bool is_model_name_;
+  bool is_vbios_;
   std::string description_;
   std::set<std::string> texts_;
   std::optional<std::string> min_text_, max_text_;

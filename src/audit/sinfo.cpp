@@ -68,6 +68,8 @@ SlurmGpus parse_gres(std::string_view gres) {
 class SinfoReader {
  public:
   SlurmNodes slurm;
+  // A bare word, such as a node's state, would pass for a GRES that is not a GPU.
+  bool surely_gres = false;
 
   void read(std::string_view line) {
     // `sinfo -M` names the cluster first.
@@ -77,6 +79,7 @@ class SinfoReader {
     const bool is_header = hostlist == "NODELIST" || hostlist == "HOSTNAMES";
     if (gres.empty() || gres.find_first_of(" \t") != gres.npos || is_header != (gres == "GRES"))
       throw Error("'{}' is not a host list and its GRES; {}", shorten(line, 60), wanted_form);
+    surely_gres = surely_gres || is_header || gres == "gpu" || gres.find_first_of(":(/") != gres.npos;
     if (is_header) return;
 
     const auto [known, added] = index_of_.try_emplace(parse_gres(gres), slurm.configurations.size());
@@ -113,6 +116,7 @@ SlurmNodes parse_sinfo(std::string_view typed, std::string_view source) {
     }
   }
   if (reader.slurm.nodes.empty()) throw Error("{}: lists no nodes; {}", source, wanted_form);
+  if (!reader.surely_gres) throw Error("{}: its second column is no GRES; {}", source, wanted_form);
   return std::move(reader.slurm);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "model/error.hpp"
 #include "report/report.hpp"
 #include "store/files.hpp"
 #include "store/read.hpp"
@@ -22,6 +23,9 @@ std::string bare_name(const std::optional<std::string>& path) {
 }
 
 int run_report(const ReportOptions& options) {
+  std::error_code not_both_there;
+  if (std::filesystem::equivalent(options.output, options.expect.value_or(""), not_both_there))
+    throw Error("{} is the spec; name another output", options.output);
   audit::Options checks;
   if (const auto& path = options.expect)
     checks.spec = audit::parse_spec(read_text_file(*path, audit::max_spec_bytes), *path);

@@ -59,8 +59,13 @@ class ValueComparison {
                           [](const Column* column) { return has_consequences(column->name()); });
     for (const Column* column : columns) {
       const Column& old_column = before[column->name()];
-      if (is_compared(after.kind(), column->info()) && is_compared(after.kind(), old_column.info()))
+      if (!is_compared(after.kind(), column->info()) || !is_compared(after.kind(), old_column.info()))
+        continue;
+      if (column->name() == "nvlink_active_count") {
+        compare_column(after, old_column, with_dead_links_as_none(*column), pairs);
+      } else {
         compare_column(after, old_column, *column, pairs);
+      }
     }
   }
 
@@ -71,6 +76,13 @@ class ValueComparison {
     std::string_view column;
     std::vector<Change*> by_row;
   };
+
+  Column with_dead_links_as_none(Column active) const {
+    for (std::size_t row = 0; row < active.size(); ++row) {
+      if (!active.has(row) && after_.shows_no_nvlinks(pairing_.new_node_of[row], row)) active.set(row, 0);
+    }
+    return active;
+  }
 
   void compare_status(const Table& before, const Table& after, const std::vector<RowPair>& pairs) {
     const Column& old_status = before["status"];

@@ -57,6 +57,11 @@ std::vector<std::size_t> Census::node_rows() const {
   return rows;
 }
 
+bool Census::shows_no_nvlinks(std::size_t node, std::size_t device) const {
+  return devices["nvlink_active_count"].gap(device) == Gap::unsupported &&
+         devices["status"].text(device) == device_status::ok && has_nvml(node);
+}
+
 bool Census::has_faults() const {
   return any_status(nodes, node_status::is_fault) || any_status(devices, device_status::is_fault);
 }

@@ -44,6 +44,9 @@ struct Census {
   // A MIG instance has a row of its own, but never counts as a GPU.
   bool is_mig_instance(std::size_t device) const { return !devices["parent_uuid"].text(device).empty(); }
   // Whether some node or GPU could not be read.
+  bool has_nvml(std::size_t node) const { return nodes["nvml_version"].has(node); }
+  // Whether NVML says that a working GPU has no NVLinks, as it also may once they are all down.
+  bool shows_no_nvlinks(std::size_t node, std::size_t device) const;
   bool has_faults() const;
 
   // Adds the other's nodes after ours, uniting the columns.

@@ -47,3 +47,31 @@ def test_a_real_healthy_card_passes_and_meets_its_own_draft(path, tmp_path):
     gpucensus("audit", path, "--write-expect", tmp_path / "order.yaml")
     result = gpucensus("audit", path, "--expect", tmp_path / "order.yaml", "--format", "json")
     assert {"expect", "ecc-errors", "missing-sms"} <= set(json.loads(result.stdout)["passed"])
+
+
+def partly_skipped(census):
+    result = json.loads(gpucensus("audit", census.path, "--format", "json").stdout)
+    return {entry["rule"] for entry in result["partly_skipped"]}
+
+
+def test_a_node_without_nvml_is_unchecked_and_not_at_fault(tmp_path):
+    fleet = Fleet(tmp_path, {"gpu[1-3]": h100s(), "gpu4": h100s() | {"without": ["nvml"]}})
+    assert {"ecc-errors", "row-remap", "nvlink"} <= partly_skipped(fleet.scan(ranks=list(fleet.nodes)))
+
+
+@pytest.mark.parametrize(
+    ("other", "unchecked"),
+    [({"card": "v100-sxm2-32gb"}, True), ({"card": "a100-80gb-pcie", "mig": ["3g.40gb"]}, False)],
+    ids=["no kernels", "measured in its instances"],
+)
+def test_a_gpu_that_was_not_measured_has_not_passed(tmp_path, other, unchecked):
+    census = Fleet(tmp_path, {"gpu1": {"gpus": [{"card": "h100"}, other]}}).scan("--measure")
+    rules = {"memory-errors", "sm-wrong-result"}
+    assert rules & partly_skipped(census) == (rules if unchecked else set())
+
+
+def test_a_report_does_not_replace_its_spec(tmp_path):
+    census, spec = SOURCE / "examples/h100.h5", tmp_path / "order.yaml"
+    spec.write_text("groups: {gpus: 1}")
+    assert "is the spec" in gpucensus("report", census, "--expect", spec, "-o", spec, status=2).stderr
+    assert spec.read_text() == "groups: {gpus: 1}"

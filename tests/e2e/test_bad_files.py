@@ -121,6 +121,8 @@ def test_random_damage_is_caught_or_harmless(good, tmp_path):
 @pytest.mark.parametrize("fault", ["overrun", "endless loop"])
 def test_damage_that_hdf5_itself_does_not_survive(fault, good, tmp_path):
     """The heap of variable-length strings has no checksum, and HDF5 1.10 trusts the sizes in it."""
+    if fault == "overrun" and "ASAN_OPTIONS" in os.environ:
+        pytest.skip("ASan stops at the overrun inside HDF5")
     bad = tmp_path / "bad.h5"
     with h5py.File(shutil.copy(good, bad), "r+") as file:
         replace(file, "nodes/name", ["gpu001", "gpu002"])

@@ -68,6 +68,9 @@ def test_the_commands_run_in_their_order(page, site, tmp_path):
         assert result.returncode in expected, f"{command}\n{result.stderr}"
         for output in re.findall(r" (?:-o|>) (\S+)", command):
             assert (tmp_path / output).stat().st_size > 0
+        # The next scan may start in the same second.
+        for dated in tmp_path.glob("gpucensus-*.h5"):
+            dated.unlink()
         # Later commands want the whole fleet.
         shutil.copy(census, tmp_path / "census.h5")
 

@@ -28,9 +28,7 @@ void check_nvlink(const Fleet& fleet, Verdicts& verdicts) {
   for (const std::string& model : fleet.model_names) needs_bridge.push_back(takes_a_bridge(model));
 
   const auto links_that_count = [&](std::size_t row, const Cell& active) {
-    // NVML may call the links unsupported once they are all down.
-    const Cell links =
-        active.gap() == Gap::unsupported && status.text(row) == device_status::ok ? Cell(0) : active;
+    const Cell links = fleet.census.shows_no_nvlinks(fleet.node_of[row], row) ? Cell(0) : active;
     const bool direct = peers.text(row).find("switch") == std::string_view::npos;
     const bool excused =
         mig.integer(row) > 0 || (links.integer() == 0 ? needs_bridge[fleet.model_of[row]]

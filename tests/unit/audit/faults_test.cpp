@@ -34,6 +34,9 @@ TEST(Faults, AreFoundOnALoneNodeWithTheirEvidence) {
       {{{"recovery_action", "node_reboot"}}, "fail recovery-action", "The driver asks for node_reboot."},
       {{{"clock_event_reasons", 0x41}}, "fail hardware-slowdown", "Clocks are cut: hw_thermal_slowdown."},
       {{{"clock_event_reasons", 0x08}}, "warn hardware-slowdown", "Clocks are cut: hw_slowdown."},
+      {{{"clock_event_reasons_under_load", 0x24}},
+       "warn hardware-slowdown",
+       "Clocks are cut under load: sw_thermal_slowdown."},
       {{{"clock_event_reasons_under_load", 0x84}},
        "fail hardware-slowdown",
        "Clocks are cut under load: hw_power_brake."},
@@ -63,8 +66,8 @@ TEST(Faults, WearWithinItsLimitsIsNone) {
                {"remapped_rows_uncorrected", 3},
                {"ecc_corrected_volatile", 500},
                {"retired_pages_double_bit", 2},
-               {"clock_event_reasons", 0x107},
-               {"clock_event_reasons_under_load", 0x24}});
+               {"clock_event_reasons", 0x127},
+               {"clock_event_reasons_under_load", 0x04}});
   EXPECT_THAT(cluster.findings(), IsEmpty());
 }
 

@@ -38,6 +38,7 @@ TEST(Sinfo, MistakesGetTheirLineAndCause) {
       {"NODELIST GRES\n", "lists no nodes"},
       {"PARTITION AVAIL TIMELIMIT NODES STATE NODELIST", "line 1: 'PARTITION"},
       {"NODELIST STATE\nn1 idle", "line 1: 'NODELIST STATE' is not a host list and its GRES"},
+      {"n[1-6] idle\nn7 drain", "its second column is no GRES"},
       {"n1 gpu:4\nn2", "line 2: 'n2' is not a host list and its GRES"},
       {"gpu:4 n[1-2]", "is not a GRES"},
       {"n1 gpu:a100:4(S:0-", "is cut short"},

@@ -30,6 +30,9 @@ TEST(Spec, TakesValuesAsPeopleTypeThem) {
                            "name: NVIDIA H100 80GB HBM3",
                            "name:\u00a0H100\u00a080GB HBM3",
                            "vbios_version: 96.00.da.00.0c",
+                           "vbios_version: {min: 96.00.74.00.01}",
+                           "vbios_version: {min: 96.0.DA.0.9, max: 96.00.DA}",
+                           "total_memory: {min: 79.2 GiB}",
                            "ecc_mode: on",
                            "ecc_mode: Enabled",
                            "ecc_mode: 1",
@@ -51,10 +54,18 @@ TEST(Spec, TakesValuesAsPeopleTypeThem) {
     EXPECT_TRUE(meets(line)) << line;
   for (const char* line :
        {"driver_version: 580.1", "driver_version: 580.100", "driver_version: {max: 580.9}",
-        "driver_version: {min: 580.11}", "name: H100", "ecc_mode: off", "pcie_width: [4, 8]",
-        "power_limit: 699", "total_memory: 80 GiB", "total_memory: {min: 80 GiB}",
+        "driver_version: {min: 580.11}", "vbios_version: {max: 96.00.9F}",
+        "vbios_version: {min: 96.00.DA.00.10}", "total_memory: {max: 79 GiB}", "name: H100", "ecc_mode: off",
+        "pcie_width: [4, 8]", "power_limit: 699", "total_memory: 80 GiB", "total_memory: {min: 80 GiB}",
         "multiprocessor_count: {max: 131}", "compute_mode: exclusive_process", "nodes/status: no_gpus"})
     EXPECT_FALSE(meets(line)) << line;
+}
+
+TEST(Spec, LeavesToThePeersAValueThatItCannotJudge) {
+  Cluster cluster("n[1-4]", NodeKind::h100_8);
+  cluster.set("n2", 0, {{"nvlink_active_count", Gap::unsupported}})
+      .expect("groups: {expect: {nvlink_active_count: 18}}");
+  EXPECT_THAT(cluster.findings(), ElementsAre("fail nvlink n2 0000:18:00.0"));
 }
 
 TEST(Spec, ExposesABatchThatIsWrongThroughout) {
@@ -176,6 +187,8 @@ TEST(Spec, MistakesGetTheirLineAndCause) {
       {"groups:\n- gpus:\n", "line 2: gpus has no value"},
       {"groups:\n- gpus: {min: 8, max: 4}", "the min of gpu_count is above its max"},
       {"groups: {expect: {total_memory: 80G}}", "total_memory takes a number of bytes, not '80G'"},
+      {"groups: {expect: {total_memory: {min: 81559}}}", "total_memory needs a unit"},
+      {"groups: {expect: {driver_version: {max: v570}}}", "starts with a digit, unlike 'v570'"},
       {"groups: {expect: {ecc_mode: maybe}}", "ecc_mode takes yes or no"},
       {"groups:\n- nodes: n[3-1]", "line 2: bad host list"},
       {"groups:\n- {nodes: n[1-2], gpus: 4}", "put a host list in quotes"},

@@ -24,6 +24,13 @@ class DiffValues : public ::testing::Test {
   Census after = before;
 };
 
+TEST_F(DiffValues, LinksThatNvmlNoLongerKnowsAreDown) {
+  step("nvlink_active_count", 18, Gap::unsupported);
+  EXPECT_THAT(lines(), ElementsAre(EndsWith("nvlink_active_count: 18 → 0")));
+  after.nodes.edit("nvml_version").set(0, Gap::unsupported);
+  EXPECT_THAT(lines(), IsEmpty());
+}
+
 TEST(DiffUnchanged, ScansThatSawMoreOrLessDoNotDiffer) {
   const Census idle = synthetic_fleet(60);
   Census measured = synthetic_fleet(60, {.measured = true});
