@@ -42,9 +42,6 @@ def measure(options: argparse.Namespace, gpus: int, folder: Path) -> dict[str, C
         "report": [program, "report", later, "-o", folder / "page.html"],
     }
     costs = {name: cost(command, options.runs) for name, command in commands.items()}
-    if options.merge:
-        cost([*make_fleet, "--per-node", "-o", folder / "spool"])
-        costs["merge"] = cost([program, "merge", folder / "spool", "-o", folder / "merged.h5"])
     print(f"{gpus} GPUs: the census takes {census.stat().st_size / 1e6:.1f} MB", flush=True)
     return costs
 
@@ -55,9 +52,6 @@ def main() -> None:
     parser.add_argument("--gpus", type=int, nargs="+", default=[1_000, 10_000, 100_000])
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--measured", action="store_true", help="with the columns of --measure")
-    parser.add_argument(
-        "--merge", action="store_true", help="also merge a file per node, which takes minutes"
-    )
     options = parser.parse_args()
     results = []
     for gpus in options.gpus:

@@ -31,7 +31,9 @@ void Coordinator::enrol(const Item& request) {
 }
 
 void Coordinator::serve(bool roll_call_overdue) {
-  for (const Item& request : tree_.take_requests()) {
+  for (Item& waiting : tree_.take_requests()) {
+    // Each is freed once it is read, so that the census can grow into its memory.
+    const Item request = std::move(waiting);
     if (request.round == roll_call_round) {
       enrol(request);
       continue;

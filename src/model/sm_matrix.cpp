@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace gpucensus {
 
@@ -58,6 +59,8 @@ void SmMatrix::append(SmMatrix&& other) {
   std::visit(
       [&](auto& held) {
         const auto& added = std::get<std::decay_t<decltype(held)>>(other.values_);
+        // Fourfold, since memory costs nothing until it is written, and each move writes it all.
+        if (held.size() + added.size() > held.capacity()) held.reserve(4 * held.size() + added.size());
         held.insert(held.end(), added.begin(), added.end());
       },
       values_);
@@ -84,19 +87,25 @@ void SmMatrix::widen(std::size_t width) {
   width_ = width;
 }
 
+// In place, by swaps: at a large fleet's size, fresh memory costs more than the copying.
 void SmMatrix::select(std::span<const std::size_t> rows) {
-  std::vector<Gap> gaps(rows.size());
-  std::visit(
-      [&](auto& held) {
-        std::decay_t<decltype(held)> kept(rows.size() * width_);
-        for (std::size_t index = 0; index < rows.size(); ++index) {
-          std::copy_n(held.data() + rows[index] * width_, width_, kept.data() + index * width_);
-          gaps[index] = gaps_[rows[index]];
-        }
-        held = std::move(kept);
-      },
-      values_);
-  gaps_ = std::move(gaps);
+  std::vector<std::size_t> place_of(size());
+  std::iota(place_of.begin(), place_of.end(), 0);
+  std::vector<std::size_t> row_at = place_of;
+  for (std::size_t to = 0; to < rows.size(); ++to) {
+    const std::size_t from = place_of[rows[to]];
+    if (from == to) continue;
+    std::visit(
+        [&](auto& held) {
+          std::swap_ranges(held.data() + to * width_, held.data() + (to + 1) * width_,
+                           held.data() + from * width_);
+        },
+        values_);
+    std::swap(gaps_[to], gaps_[from]);
+    row_at[from] = row_at[to];
+    place_of[row_at[from]] = from;
+  }
+  resize(rows.size());
 }
 
 bool operator==(const SmMatrix& left, const SmMatrix& right) {

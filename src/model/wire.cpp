@@ -57,7 +57,7 @@ void Writer::put_integer(std::int64_t value) {
   bytes.push_back(static_cast<char>(rest));
 }
 
-std::int64_t Reader::get_integer() {
+std::int64_t Reader::get_long_integer() {
   std::uint64_t value = 0;
   for (std::size_t index = 0;; ++index) {
     require(index < rest_.size() && index < 10);

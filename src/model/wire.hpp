@@ -94,7 +94,14 @@ class Reader {
   }
 
  private:
-  std::int64_t get_integer();
+  // Nearly all take one byte.
+  std::int64_t get_integer() {
+    if (rest_.empty() || static_cast<unsigned char>(rest_[0]) >= 0x80) return get_long_integer();
+    const int byte = static_cast<unsigned char>(rest_[0]);
+    rest_.remove_prefix(1);
+    return byte % 2 == 0 ? byte / 2 : -(byte + 1) / 2;
+  }
+  std::int64_t get_long_integer();
   // A length, which cannot exceed the bytes that are left.
   std::size_t get_count();
   std::string_view take(std::size_t count);

@@ -24,10 +24,10 @@ struct Shape {
   std::array<hsize_t, 2> extent;
 };
 
-Handle creation_properties(const Shape& shape, std::size_t element_bytes) {
+Handle creation_properties(const Shape& shape, hid_t type) {
   Handle properties(H5Pcreate(H5P_DATASET_CREATE));
   check(H5Pset_obj_track_times(properties, false));
-  const std::size_t row_bytes = shape.extent[1] * element_bytes;
+  const std::size_t row_bytes = shape.extent[1] * H5Tget_size(type);
   const std::size_t bytes = shape.extent[0] * row_bytes;
   if (bytes == 0) return properties;
   if (bytes <= compact_bytes) {
@@ -37,6 +37,8 @@ Handle creation_properties(const Shape& shape, std::size_t element_bytes) {
   const std::array<hsize_t, 2> chunk{std::clamp<hsize_t>(chunk_bytes / row_bytes, 1, shape.extent[0]),
                                      shape.extent[1]};
   check(H5Pset_chunk(properties, shape.rank, chunk.data()));
+  // Measurements of SMs differ only in their low bytes.
+  if (shape.rank == 2 && H5Tget_size(type) > 1) check(H5Pset_shuffle(properties));
   check(H5Pset_deflate(properties, deflate_level));
   check(H5Pset_fletcher32(properties));
   return properties;
@@ -44,7 +46,7 @@ Handle creation_properties(const Shape& shape, std::size_t element_bytes) {
 
 Handle write_dataset(hid_t group, const std::string& name, const Shape& shape, hid_t type, const void* data) {
   const Handle space(H5Screate_simple(shape.rank, shape.extent.data(), nullptr));
-  const Handle properties = creation_properties(shape, H5Tget_size(type));
+  const Handle properties = creation_properties(shape, type);
   Handle dataset(H5Dcreate2(group, name.c_str(), type, space, H5P_DEFAULT, properties, H5P_DEFAULT));
   if (shape.extent[0] * shape.extent[1] > 0)
     check(H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, data));
