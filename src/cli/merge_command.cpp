@@ -1,3 +1,4 @@
+#include <future>
 #include <iostream>
 #include <set>
 
@@ -49,7 +50,8 @@ void append_file(Census& merged, const std::filesystem::path& file, bool skip_da
     return;
   }
   try {
-    merged.append(std::move(part));
+    // Another thread has another heap. What is kept would fragment HDF5's, and slow it with each file.
+    std::async(std::launch::async, [&] { merged.append(Census(part)); }).get();
   } catch (const Error& error) {
     throw Error("{}: {}", file.string(), error.what());
   }
