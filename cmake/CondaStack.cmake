@@ -4,6 +4,7 @@ list(APPEND CMAKE_TRY_COMPILE_PLATFORM_VARIABLES GPUCENSUS_STACK)
 set(triplet ${CMAKE_HOST_SYSTEM_PROCESSOR}-conda-linux-gnu)
 set(CMAKE_C_COMPILER ${GPUCENSUS_STACK}/bin/${triplet}-gcc)
 set(CMAKE_CXX_COMPILER ${GPUCENSUS_STACK}/bin/${triplet}-g++)
+set(GPUCENSUS_GLIBC 2.28)
 file(GLOB cuda_folder ${GPUCENSUS_STACK}/targets/*-linux)
 set(CUDAToolkit_ROOT ${GPUCENSUS_STACK})
 # FindCUDAToolkit asks nvcc for its folders, and nvcc answers only if it finds a compiler.

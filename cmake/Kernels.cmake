@@ -15,10 +15,14 @@ foreach(code IN LISTS toolkit_codes)
 endforeach()
 set(GPUCENSUS_ARCHITECTURES ${default_architectures} CACHE STRING "Compute capabilities to build kernels for, such as 80;90")
 
+if(NOT CMAKE_CUDA_HOST_COMPILER)
+  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+endif()
+
 # Compiles kernels/<file> to a fatbin and embeds it in the target. Further arguments go to nvcc.
 function(gpucensus_embed_kernels target symbol file)
   set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.fatbin)
-  set(flags -fatbin -Wno-deprecated-gpu-targets -ccbin ${CMAKE_CXX_COMPILER} ${ARGN})
+  set(flags -fatbin -Wno-deprecated-gpu-targets -ccbin ${CMAKE_CUDA_HOST_COMPILER} ${ARGN})
   foreach(code IN LISTS GPUCENSUS_ARCHITECTURES)
     # Only code for this one chip may use wgmma.
     string(REGEX REPLACE "^90$" "90a" code ${code})

@@ -6,6 +6,9 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/gpucensus
 # be used, scripts/setup installs it too, and MPI and Python as the tools.
 stack=$cache/stack
 tools=$cache/tools
+# The compiler and the libraries with which an x86-64 machine makes the package for Arm.
+cross_compiler=$cache/cross-compiler
+arm_stack=$cache/arm-stack
 
 use_tools() {
   python=/usr/bin/python3
@@ -42,6 +45,39 @@ install_stack() {
   CONDA_OVERRIDE_GLIBC=2.28 from_conda_forge "$stack" "the compilers and libraries" \
     "gxx_impl_$platform=14" "sysroot_$platform=2.28" cuda-version=12.9 cuda-nvcc-impl cuda-cudart-dev cuda-nvml-dev \
     'hdf5-static=*=nompi*' cli11 fmt nlohmann_json yaml-cpp pugixml zlib libhwloc libfabric rdma-core "$libxml2" gtest gmock
+}
+
+# unpack_debs FOLDER ARCHITECTURE PACKAGE...: from this machine's apt sources, without root and without what they
+# depend on. FOLDER/debs gets a list of each one's files.
+unpack_debs() {
+  local work=$1/apt deb
+  local apt=(apt-get -qq -o "Dir::State=$work" -o "Dir::Cache=$work" -o Dir::State::status=/dev/null
+    -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "APT::Sandbox::User=$(id -un)")
+  echo "setup: unpacking Debian's $2 packages into $1: ${*:3}"
+  mkdir -p "$work/lists/partial" "$1/debs"
+  { "${apt[@]}" update && (cd "$work" && "${apt[@]}" download "${@:3}"); } || cannot_install "${*:3}"
+  for deb in "$work"/*.deb; do
+    # shellcheck disable=SC2016 # dpkg-deb expands these.
+    dpkg-deb --vextract "$deb" "$1" >"$1/debs/$(dpkg-deb --show --showformat '${Package}_${Version}' "$deb")"
+  done
+  rm -r "$work"
+}
+
+can_make_arm_package() { [ "$(uname -m)" = x86_64 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }
+
+# The libraries are Debian 12's, and need glibc 2.34. Its C++ runtime would need 2.36, which RHEL 9 and Ubuntu 22.04 lack.
+install_arm_stack() {
+  local debs=(libhdf5-dev libaec-dev libaec0 libsz2 zlib1g-dev zlib1g libcli11-dev libfmt-dev libfmt9 nlohmann-json3-dev
+    libyaml-cpp-dev libyaml-cpp0.7 libhwloc-dev libhwloc15 libudev1 libpugixml-dev libpugixml1v5 libibverbs-dev
+    libfabric-dev libgtest-dev libgmock-dev)
+  can_make_arm_package || cannot_install "the libraries for Arm: that takes Debian 12 on x86-64"
+  command -v qemu-aarch64-static >/dev/null || cannot_install "qemu-user-static: install it with apt"
+  from_conda_forge "$cross_compiler" "the compiler for Arm" gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.34
+  [ "$(cat "$arm_stack/debs.txt" 2>/dev/null)" != "${debs[*]}" ] || return 0
+  rm -rf "$arm_stack"
+  CONDA_SUBDIR=linux-aarch64 CONDA_OVERRIDE_GLIBC=2.34 from_conda_forge "$arm_stack" "the C++ runtime for Arm" libstdcxx libgcc
+  unpack_debs "$arm_stack" arm64 "${debs[@]}"
+  echo "${debs[*]}" >"$arm_stack/debs.txt"
 }
 
 # The CUDA Toolkit that is there, else the one that scripts/setup installed.

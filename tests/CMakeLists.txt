@@ -30,5 +30,5 @@ foreach(folder IN LISTS folders)
   endforeach()
 endforeach()
 
-# One builds the project again, and the other needs scripts/package to.
-set_tests_properties(install_clone install_portable PROPERTIES LABELS "install;slow")
+# One builds the project again, and the others need scripts/package to.
+set_tests_properties(install_arm install_clone install_portable PROPERTIES LABELS "install;slow")

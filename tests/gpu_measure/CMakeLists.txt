@@ -18,7 +18,7 @@ gpucensus_embed_kernels(saboteur faulty_sm_fatbin ${CMAKE_CURRENT_SOURCE_DIR}/fa
 file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
 foreach(code 75 89)
   add_custom_command(OUTPUT measure_${code}.ptx
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ptx -std=c++17 -arch=compute_${code} -ccbin ${CMAKE_CXX_COMPILER}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ptx -std=c++17 -arch=compute_${code} -ccbin ${CMAKE_CUDA_HOST_COMPILER}
       -o measure_${code}.ptx ${PROJECT_SOURCE_DIR}/kernels/measure.cu
     DEPENDS ${kernel_files}
     VERBATIM)
