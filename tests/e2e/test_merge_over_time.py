@@ -6,7 +6,7 @@ import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
-from harness.census_file import CensusFile
+from harness.census_file import CensusFile, Missing
 from harness.fleet import Fleet
 from harness.program import BINARY, SOURCE, gpucensus, run
 from harness.rewrite import overwrite_rows
@@ -116,3 +116,16 @@ def test_last_months_spool_file_stands_in_for_no_live_report(tmp_path):
 def test_a_file_size_limit_is_an_error_and_no_signal(tmp_path):
     command = ["sh", "-c", 'ulimit -f 1; exec "$0" merge "$1" -o all.h5', BINARY, SOURCE / "examples/h100.h5"]
     assert "cannot write" in run(command, cwd=tmp_path, status=2).stderr
+
+
+def test_two_like_scans_merge_into_a_census_with_the_same_gaps(tmp_path):
+    node = {"gpus": [{"card": "h100", "count": 2, "nvlinks": "switch"}], "nics": [{"count": 2}]}
+    fleet = Fleet(tmp_path, {"n1": node})
+    earlier, later = fleet.scan("--measure"), fleet.scan("--measure")
+    merged = merge(tmp_path, earlier.path, later.path)
+    for table in ("nodes", "devices", "nics", "links"):
+        for row, wanted in zip(merged.table(table), later.table(table), strict=True):
+            gaps = {name for name in wanted if Missing in (type(wanted[name]), type(row.get(name)))}
+            assert {name: row.get(name) for name in gaps} == {name: wanted[name] for name in gaps}, table
+    gpucensus("audit", later.path, "--write-expect", tmp_path / "order.yaml")
+    gpucensus("accept", merged.path, "--expect", tmp_path / "order.yaml")

@@ -137,7 +137,9 @@ class LinkMerge {
     for (const std::size_t report : reports) {
       const Cards then = cards_in(reports_.census.devices_of(report));
       const auto is_still_there = [&](std::string_view address) {
-        return then.contains(address) && shown.contains(address) && then.at(address) == shown.at(address);
+        // The far end may be a NIC.
+        if (!then.contains(address)) return !shown.contains(address);
+        return shown.contains(address) && then.at(address) == shown.at(address);
       };
       const std::string_view time = time_of_table(reports_, links_, report);
       for (const std::size_t row : links_.rows_of(report)) {
