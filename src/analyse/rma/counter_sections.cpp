@@ -1,4 +1,3 @@
-#include <set>
 
 #include "analyse/rma/sections.hpp"
 #include "base/text.hpp"
@@ -31,15 +30,17 @@ Line count_line(const Column& column, const Sighting& seen, std::size_t row, con
 CounterSections counter_sections(const Card& card, const Census& now) {
   CounterSections sections{{"Error counts"}, {"Other counters", Layout::passages}};
   // Each counter comes from the newest sighting that has it.
-  std::set<std::string_view> found;
+  std::vector<std::string_view> found;
   for (const Sighting& seen : card.sightings) {
     const Rows rows = seen.rows();
     std::string zeros;
+    const auto found_earlier = std::ssize(found);
     for (const Column* column : seen.census->devices.columns()) {
       const ColumnInfo& info = column->info();
       const auto is_read = [&](std::size_t row) { return column->has(row); };
       if (info.column_class != ColumnClass::counter || std::ranges::none_of(rows, is_read)) continue;
-      if (!found.insert(info.name).second) continue;
+      if (std::count(found.begin(), found.begin() + found_earlier, info.name) > 0) continue;
+      found.push_back(info.name);
       const std::size_t lines_before = sections.counts.lines.size();
       for (const std::size_t row : rows) {
         const bool is_asked_for = row == seen.row && std::ranges::count(always_listed, info.id) > 0;

@@ -52,6 +52,7 @@ void add_facts(Section& section, std::span<const Fact> facts, std::span<const Si
     section.lines.push_back({std::string(fact.label),
                              format_cell(info_of(fact.column), seen.cell(fact.column)),
                              known ? date_note(seen, now) : "", known ? Mark::plain : Mark::lacking});
+    if (known && seen.census == &now) section.lines.back().column = fact.column;
   }
 }
 

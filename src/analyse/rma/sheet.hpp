@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "analyse/audit/result.hpp"
 #include "analyse/rma/cards.hpp"
 
@@ -24,6 +25,8 @@ struct Line {
   // A value's date if it is not the present census's, or a like remark.
   std::string note;
   Mark mark = Mark::plain;
+  // Set if the value is this column's, of the card or its node in the present census.
+  std::optional<ColumnId> column;
 
   friend bool operator==(const Line&, const Line&) = default;
 };

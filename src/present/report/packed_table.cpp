@@ -72,7 +72,8 @@ class ColumnPacker {
 
   void add_code(std::int32_t code) {
     if (code != last_code_) {
-      runs_.push_back(code);
+      runs_.push_back(code > highest_code_ ? 0 : code + 1);
+      highest_code_ = std::max(highest_code_, code);
     } else if (runs_.back() >= 0) {
       runs_.push_back(-1);
     } else {
@@ -99,7 +100,7 @@ class ColumnPacker {
   std::map<Gap, std::int32_t> gaps_;
   json values_ = json::array(), labels_ = json::array();
   std::vector<std::int32_t> runs_;
-  std::int32_t last_code_ = -1;
+  std::int32_t last_code_ = -1, highest_code_ = -1;
 };
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include "census/table.hpp"
 
 // Tables in the form that web/census.js reads. A fleet repeats itself, so a column holds each distinct value
-// once, in `values` and as people read it in `labels`. Its `runs` hold each row's code, an index of those; a
-// negative number repeats the code before it that many times.
+// once, in `values` and as people read it in `labels`. Its `runs` give the rows' values: 0 is the
+// first that has not come yet, n is the nth, and a negative number repeats the row before it that many times.
 namespace gpucensus::present {
 
 // Some rows of `table`, then all those of `appendix` in the same columns.

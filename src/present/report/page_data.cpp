@@ -158,14 +158,18 @@ std::string page_data(const ReportContent& content, const Roster& roster) {
   const Census& census = content.census;
   const Fleet fleet(census);
   json data = verdict_data(content, roster);
-  data.update(
-      {{"version", tool_version()},
-       {"file", printable(content.file)},
-       {"spec", printable(content.spec_file)},
-       {"created", time_of(census)},
-       {"totals", totals_data(census)},
-       {"blockRows", {{"sms", sm_block_rows}, {"nodes", node_block_rows}, {"sheets", sheet_block_rows}}}});
-  for (const ColumnId matrix : drawn_sm_matrices) data["smMatrices"].push_back(matrix.name);
+  data.update({{"version", tool_version()},
+               {"file", printable(content.file)},
+               {"spec", printable(content.spec_file)},
+               {"created", time_of(census)},
+               {"totals", totals_data(census)},
+               {"blockRows",
+                {{"layouts", sm_block_rows},
+                 {"figures", sm_block_rows},
+                 {"nodes", node_block_rows},
+                 {"sheets", sheet_block_rows}}}});
+  for (const ColumnId matrix : sm_layout_matrices) data["smMatrices"]["layouts"].push_back(matrix.name);
+  for (const ColumnId matrix : sm_figure_matrices) data["smMatrices"]["figures"].push_back(matrix.name);
   data["nodes"] = pack_table(census.nodes, census.nodes.all_rows(), &roster.added_nodes);
   data["devices"] = pack_table(census.devices, census.devices.all_rows(), &roster.former_cards);
   data["nodeRead"] = nodes_read_data(census, roster);

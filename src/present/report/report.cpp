@@ -1,16 +1,13 @@
 #include "present/report/report.hpp"
 
 #include <fmt/format.h>
-#include <yaml-cpp/binary.h>
-#include <zlib.h>
 
-#include "base/error.hpp"
-#include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "embedded/report_page.hpp"
 #include "embedded/report_script.hpp"
 #include "embedded/report_style.hpp"
 #include "fleet/fabric/fabric.hpp"
+#include "present/report/data_blocks.hpp"
 #include "present/report/fabric_data.hpp"
 #include "present/report/headline.hpp"
 #include "present/report/html.hpp"
@@ -24,21 +21,7 @@
 namespace gpucensus::present {
 namespace {
 
-// The SM results are mostly noise, in which a longer search for repeats finds nothing.
-constexpr int noise_deflate_level = 1;
-constexpr int json_deflate_level = 5;
 constexpr std::size_t longest_plain_text = 50'000;
-
-// As base64, outside text cannot end the element.
-std::string data_block(std::string_view id, std::string_view bytes, int deflate_level) {
-  uLongf size = compressBound(bytes.size());
-  std::vector<Bytef> deflated(size);
-  const int result = compress2(deflated.data(), &size, reinterpret_cast<const Bytef*>(bytes.data()),
-                               bytes.size(), deflate_level);
-  if (result != Z_OK) throw Error("cannot compress the page's data: {}", zError(result));
-  return fmt::format("<script type=\"application/octet-stream\" id=\"{}\">{}</script>\n", id,
-                     YAML::EncodeBase64(deflated.data(), size));
-}
 
 // For mail programs' previews, which run no script.
 std::string plain_summary(const ReportContent& content, const Roster& roster) {
@@ -50,33 +33,26 @@ std::string plain_summary(const ReportContent& content, const Roster& roster) {
       html_text(shorten(findings, longest_plain_text)), html_text(shorten(summary, longest_plain_text)));
 }
 
-// What only one node's or one GPU's view needs. `pack` gets each block's rows.
-void write_blocks(std::ostream& out, std::string_view name, std::size_t rows, std::size_t block_rows,
-                  int deflate_level, const std::function<std::string(RowRange)>& pack) {
-  std::vector<std::string> blocks((rows + block_rows - 1) / block_rows);
-  for_each_in_parallel(blocks.size(), [&](std::size_t index) {
-    const std::size_t first = index * block_rows;
-    const std::string bytes = pack({first, std::min(block_rows, rows - first)});
-    blocks[index] = data_block(fmt::format("{}-{}", name, index), bytes, deflate_level);
-  });
-  for (const std::string& block : blocks) out << block;
-}
-
 void write_data(const ReportContent& content, const Roster& roster, std::ostream& out) {
   const Census& census = content.census;
-  out << data_block("census", page_data(content, roster), json_deflate_level);
-  if (Fabric::is_in(census))
-    out << data_block("fabric", pack_fabric(census, content.audit), json_deflate_level);
-  write_blocks(out, "sms", census.sms.rows(), sm_block_rows, noise_deflate_level,
-               [&](RowRange devices) { return pack_sm_block(census.sms, devices); });
   const NodeBlockPacker packer(census, content.audit);
-  write_blocks(out, "nodes", census.nodes.rows(), node_block_rows, json_deflate_level,
-               [&](RowRange nodes) { return packer.pack(nodes); });
   const rma::SheetMaker maker(census, content.audit);
-  write_blocks(
-      out, "sheets", roster.card_of.size(), sheet_block_rows, json_deflate_level, [&](RowRange devices) {
-        return pack_sheet_block(maker, std::span(roster.card_of).subspan(devices.first, devices.count));
-      });
+  DataBlocks blocks;
+  blocks.add("census", [&] { return page_data(content, roster); });
+  if (Fabric::is_in(census)) blocks.add("fabric", [&] { return pack_fabric(census, content.audit); });
+  blocks.add_by_rows("layouts", census.sms.rows(), sm_block_rows, [&](RowRange devices) {
+    return pack_sm_block(census.sms, sm_layout_matrices, devices);
+  });
+  blocks.add_by_rows(
+      "figures", census.sms.rows(), sm_block_rows,
+      [&](RowRange devices) { return pack_sm_block(census.sms, sm_figure_matrices, devices); },
+      Content::noise);
+  blocks.add_by_rows("nodes", census.nodes.rows(), node_block_rows,
+                     [&](RowRange nodes) { return packer.pack(nodes); });
+  blocks.add_by_rows("sheets", roster.card_of.size(), sheet_block_rows, [&](RowRange devices) {
+    return pack_sheet_block(maker, std::span(roster.card_of).subspan(devices.first, devices.count));
+  });
+  blocks.write(out);
 }
 
 }  // namespace

@@ -12,8 +12,13 @@ json pack_section(const rma::Section& section, const rma::Section& last) {
   json lines = json::array();
   for (std::size_t index = 0; index < section.lines.size(); ++index) {
     const rma::Line& line = section.lines[index];
-    const bool repeats = index < last.lines.size() && line == last.lines[index];
-    lines.push_back(repeats ? json(0) : json::array({line.label, line.value, line.note, name_of(line.mark)}));
+    if (index < last.lines.size() && line == last.lines[index]) {
+      lines.push_back(0);
+      continue;
+    }
+    const json value =
+        line.column ? json::array({name_of(line.column->table), line.column->name}) : json(line.value);
+    lines.push_back(json::array({line.label, value, line.note, name_of(line.mark)}));
   }
   return json::array({section.title, name_of(section.form), section.note, std::move(lines)});
 }
@@ -27,6 +32,11 @@ std::string pack_sheet_block(const rma::SheetMaker& maker, std::span<const rma::
     json& packed = block.emplace_back();
     if (!card) continue;
     rma::Sheet sheet = maker.make(*card);
+    for (rma::Section& section : sheet) {
+      for (rma::Line& line : section.lines) {
+        if (line.column) line.value.clear();
+      }
+    }
     last.resize(sheet.size());
     for (std::size_t index = 0; index < sheet.size(); ++index)
       packed.push_back(pack_section(sheet[index], last[index]));

@@ -31,9 +31,9 @@ void pack_sm_row(std::string& bytes, std::span<const std::int32_t> values, bool 
 
 }  // namespace
 
-std::string pack_sm_block(const SmTable& sms, RowRange devices) {
+std::string pack_sm_block(const SmTable& sms, std::span<const ColumnId> matrices, RowRange devices) {
   std::string bytes;
-  for (const ColumnId column : drawn_sm_matrices) {
+  for (const ColumnId column : matrices) {
     const SmMatrix& matrix = sms[column];
     std::vector<std::int32_t> storage;
     for (const std::size_t row : devices) {

@@ -7,7 +7,7 @@ export async function inflate(id) {
   return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")));
 }
 
-// Each distinct value once, and per row its code. A negative code repeats the last one that many times.
+// Each distinct value once, and per row its code. src/present/report/packed_table.hpp describes the runs.
 class Column {
   constructor(packed, rows) {
     Object.assign(this, packed);
@@ -18,8 +18,9 @@ class Column {
     if (!this.codes) {
       this.codes = new Uint32Array(this.rows);
       let at = 0;
+      let fresh = 0;
       for (const code of this.runs) {
-        if (code >= 0) this.codes[at++] = code;
+        if (code >= 0) this.codes[at++] = code === 0 ? fresh++ : code - 1;
         else {
           this.codes.fill(this.codes[at - 1], at, at - code);
           at -= code;

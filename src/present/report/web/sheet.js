@@ -1,4 +1,4 @@
-import { loadBlock } from "./census.js";
+import { census, loadBlock } from "./census.js";
 import { card, facts, h, wrappable } from "./dom.js";
 import { severityBadge } from "./findings.js";
 
@@ -61,9 +61,12 @@ function sheetSection({ title, form, note, lines }) {
 }
 
 export async function rmaSheet(gpu) {
+  const rowIn = { devices: gpu, nodes: census.nodeOf[gpu] };
+  const lookUp = ([table, column]) => census[table].column(column).label(rowIn[table]);
+  const filled = ([label, value, ...rest]) => [label, Array.isArray(value) ? lookUp(value) : value, ...rest];
   const sections = (await loadSheet(gpu))
     .filter(({ note, lines }) => note || lines.length > 0)
-    .map(sheetSection);
+    .map((section) => sheetSection({ ...section, lines: section.lines.map(filled) }));
   const isFacts = (section) => section.classList.contains("of-facts");
   return h(
     "div.sheet",

@@ -3,8 +3,8 @@ import { census, loadBlock, median } from "./census.js";
 // A GPU's SMs. src/present/report/sm_blocks.hpp describes the bytes.
 
 // Per matrix, the device's values by smid; -1 for none.
-async function loadMatrices(device) {
-  const [block, place] = await loadBlock("sms", device);
+async function loadMatrices(name, device) {
+  const [block, place] = await loadBlock(name, device);
   const bytes = new Uint8Array(await block.arrayBuffer());
   let at = 0;
   const next = () => {
@@ -16,8 +16,8 @@ async function loadMatrices(device) {
     }
   };
   const found = {};
-  const rows = Math.min(census.blockRows.sms, census.present.length - (device - place));
-  for (const matrix of census.smMatrices) {
+  const rows = Math.min(census.blockRows[name], census.present.length - (device - place));
+  for (const matrix of census.smMatrices[name]) {
     for (let row = 0; row < rows; row++) {
       const step = next();
       if (step === 0) continue;
@@ -31,7 +31,7 @@ async function loadMatrices(device) {
 
 // An entry for each smid, holes included; none if neither the probe nor the driver gave a layout.
 export async function loadSms(device) {
-  const matrices = await loadMatrices(device);
+  const matrices = { ...(await loadMatrices("layouts", device)), ...(await loadMatrices("figures", device)) };
   const read = (name, smid) => (matrices[name]?.[smid] >= 0 ? matrices[name][smid] : null);
   const ids = Math.max((matrices.present?.lastIndexOf(1) ?? -1) + 1, matrices.gpc?.length ?? 0);
   if (ids === 0) return [];
