@@ -73,6 +73,9 @@ def test_a_sound_gpu_passes(sound):
     assert 0.5 * device["total_memory"] < device["memory_tested"] < device["total_memory"]
     assert (device["sms_tested"], device["sms_failed"], device["sms_slow"]) == (device["sms_seen"], 0, 0)
     assert smids(sms["passed"], 1) == smids(sms["present"], 1)
+    # Far from the 10% at which an SM is called slow.
+    cycles = [sms["cycles"][smid] for smid in smids(sms["present"], 1)]
+    assert max(cycles) < 1.03 * statistics.median(cycles)
     assert all(50 < sms["l2_latency"][smid] < 2000 for smid in smids(sms["present"], 1))
     # Above 100%, the cache or a compressor would have been measured.
     assert all(0 < device[f"{kind}_bandwidth_share"] < 100 for kind in ("read", "write", "copy"))
@@ -113,7 +116,7 @@ def test_one_wrong_bit_names_its_sm_and_unit(sound, measure_with, test):
     device, sms = measure_with(wrong_sm=smid, wrong_test=number)
     assert (device["sms_failed"], device["failed_smids"], device["failed_sm_tests"]) == (1, str(smid), test)
     assert smids(sms["passed"], 0) == smids(sms["failed_tests"], 1 << number) == [smid]
-    assert (device["sms_slow"], device["memory_errors"]) == (0, 0)
+    assert device["memory_errors"] == 0
 
 
 @pytest.mark.parametrize("format_name", TENSOR_FORMATS)

@@ -72,7 +72,7 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
       wanted == faulty_kernel_name() && (order("PLANT_WRONG_SM") >= 0 || order("PLANT_SLOW_SM") >= 0);
   if (is_replaced)
     must(REAL(cuModuleLoadData)(&faulty_module, gpucensus::embedded::faulty_sm_fatbin().data()));
-  if (is_replaced && wanted == "test_sms" && order("PLANT_RARE") > 0) name = "test_sms_with_rare_fault";
+  if (is_replaced && wanted == "test_sms" && order("PLANT_SLOW_SM") >= 0) name = "test_sms_with_slow_sm";
   const CUresult result = REAL(cuModuleGetFunction)(function, is_replaced ? faulty_module : module, name);
   if (is_replaced) sm_kernel = *function;
   if (wanted == "write_pattern") write_kernel = *function;
