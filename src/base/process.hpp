@@ -13,6 +13,9 @@ namespace gpucensus::inline base {
 using Environment = std::map<std::string, std::string>;
 Environment current_environment();
 
+// Raises one of this process's soft limits, such as RLIMIT_NOFILE, to the hard one.
+void raise_soft_limit(int resource);
+
 // A child process. It is killed when this goes, and not waited for: one that is stuck in a driver or on a
 // file system may never end.
 class Process {

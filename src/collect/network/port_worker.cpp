@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <csignal>
 #include "base/hostlist.hpp"
+#include "base/process.hpp"
 #include "census/columns.hpp"
 #include "collect/host/files.hpp"
 
@@ -13,10 +14,7 @@ namespace {
 // Before the buffers are made, so that they lie in the memory next to the NIC.
 void prepare_process(const NetworkPort& port) {
   std::signal(SIGPIPE, SIG_IGN);
-  if (rlimit limit{}; getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_MEMLOCK, &limit);
-  }
+  raise_soft_limit(RLIMIT_MEMLOCK);
   const Cell near = host::read_text(port.folder + "/device/local_cpulist");
   if (!near.present()) return;
   cpu_set_t cpus{};

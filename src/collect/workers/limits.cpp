@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <system_error>
 #include <thread>
+#include "base/process.hpp"
 
 namespace gpucensus::collect {
 namespace {
@@ -65,10 +66,6 @@ void blame_limits_for_short_listing(RankView& view, const ProcessLimits& limits)
   if (nvml.failure.cause == Cause::our_own) nvml.lost = 0;
 }
 
-void allow_many_files() {
-  rlimit files = limit_on(RLIMIT_NOFILE);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-}
+void allow_many_files() { raise_soft_limit(RLIMIT_NOFILE); }
 
 }  // namespace gpucensus::collect
