@@ -59,6 +59,14 @@ void Verdicts::revise(const Fleet& fleet,
   }
 }
 
+bool Rule::may_blame_ports() const {
+  const auto is_of_ports = [](ColumnId column) {
+    return column.table == TableKind::nics || column.table == TableKind::transfers ||
+           info_of(column.table).is_fleet_table;
+  };
+  return std::ranges::any_of(evidence, is_of_ports) || std::ranges::any_of(also_reads, is_of_ports);
+}
+
 const std::vector<Rule>& all_rules() {
 #define RULE(name) name##_rule(),
   static const std::vector<Rule> rules = by_basis({

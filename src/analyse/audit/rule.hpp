@@ -74,7 +74,7 @@ struct Verdicts {
   // Omissions that belong to no node or GPU.
   std::vector<std::string> partly_skipped_because;
   // By Lack, then by reason.
-  std::array<std::map<std::string, Subjects, std::less<>>, 4> unjudged;
+  std::array<std::map<std::string, Subjects, std::less<>>, 5> unjudged;
   std::vector<Spread> spreads;
 
   void on_device(std::size_t row, Verdict verdict) { given[std::move(verdict)].devices.push_back(row); }
@@ -126,6 +126,9 @@ struct Rule {
   // With earlier censuses: finds what a node had and now lacks. Where both blame a subject, the graver
   // stands.
   void (*check_losses)(const Evidence&, Verdicts&) = nullptr;
+
+  // Whether it reads ports, transfers, cables or switches, which a waiver gives by name.
+  bool may_blame_ports() const;
 };
 
 #define RULE(name) Rule name##_rule();

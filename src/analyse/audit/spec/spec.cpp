@@ -182,11 +182,8 @@ class SpecReader {
   }
 
   std::vector<std::string> read_devices(const Item& item, std::string_view rule) {
-    constexpr std::array also_of_ports{"expect",       "cable-rate", "uplinks",        "rail-wiring",
-                                       "missing-rail", "cut-off",    "slurm-topology", "full-link",
-                                       "rose-in-test", "as-built"};
-    const bool takes_ports = rule.starts_with("nic-") || rule.starts_with("network-") ||
-                             std::ranges::count(also_of_ports, rule) > 0;
+    const auto found = std::ranges::find(all_rules(), rule, &Rule::name);
+    const bool takes_ports = found != all_rules().end() && found->may_blame_ports();
     std::vector<std::string> devices;
     for (const std::string& text : scalars(item)) {
       for (const std::string_view part : split(text, ',')) {

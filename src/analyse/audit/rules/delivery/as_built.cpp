@@ -11,15 +11,18 @@ void check_as_built(const Evidence& fleet, Verdicts& verdicts) {
     return fleet.devices[device::parent_uuid].text(row).empty() &&
            fleet.devices[device::total_memory].number(row);
   };
-  const auto against = [&](int ModelFigures::*figure, std::string_view noun) {
-    return [&fleet, &is_whole, figure, noun](std::size_t row, double value) {
-      const ModelFigures* const model = fleet.figures_of(row);
-      // A bridge is for the order to name, and nvlink-down has the modules on which no link is up.
-      if (!model || value >= model->*figure || (figure == &ModelFigures::sms && !is_whole(row)) ||
-          (figure == &ModelFigures::nvlinks && (value == 0 || model->form != Form::module)))
-        return std::string();
-      return fmt::format("{} {}; its model has {}.", value, noun, model->*figure);
-    };
+  const auto sms = [&](std::size_t row, double count) {
+    const ModelFigures* const model = fleet.figures_of(row);
+    return model && is_whole(row) && count < model->sms
+               ? fmt::format("{} SMs; its model has {}.", count, model->sms)
+               : "";
+  };
+  // A bridge is for the order to name, and nvlink-down has the modules on which no link is up.
+  const auto nvlinks = [&](std::size_t row, double count) {
+    const ModelFigures* const model = fleet.figures_of(row);
+    return model && model->form == Form::module && count > 0 && count < model->nvlinks
+               ? fmt::format("{} NVLinks up; its model has {}.", count, model->nvlinks)
+               : "";
   };
   const auto memory = [&](std::size_t row, double bytes) {
     const ModelFigures* const model = fleet.figures_of(row);
@@ -28,8 +31,8 @@ void check_as_built(const Evidence& fleet, Verdicts& verdicts) {
                : "";
   };
   make_demands(fleet, verdicts,
-               {{{device::multiprocessor_count}, against(&ModelFigures::sms, "SMs")},
-                {{device::nvlink_active_count}, against(&ModelFigures::nvlinks, "NVLinks up")},
+               {{{device::multiprocessor_count}, sms},
+                {{device::nvlink_active_count}, nvlinks},
                 {{device::total_memory, device::framebuffer_memory}, memory}});
 }
 
