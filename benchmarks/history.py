@@ -1,15 +1,13 @@
 """Times `gpucensus history` on a year of weekly censuses. Status 1 means that a target was missed."""
 
 import argparse
-import datetime
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import h5py
 from merge_speed import timed
 from scale import cost
+from series import copy_as_of, make_fleet
 
 # For 52 censuses of 10,000 GPUs on two cores.
 TARGET_SECONDS, TARGET_AUDITS_OF_MEMORY = 15, 4
@@ -17,15 +15,9 @@ TARGET_SECONDS, TARGET_AUDITS_OF_MEMORY = 15, 4
 
 def write_year(options: argparse.Namespace, folder: Path) -> Path:
     """Every fourth week has all the planted faults. Returns one of those."""
-    measured = ["--measured"] if options.measured else []
-    healthy, sick = folder / "healthy", folder / "sick"
-    for path, faults in (healthy, "0"), (sick, "all"):
-        arguments = ["--gpus", str(options.gpus), "--faults", faults, *measured]
-        cost([options.build / "benchmarks/make_fleet", *arguments, "-o", path])
+    healthy, sick = make_fleet(options, folder / "healthy", "0"), make_fleet(options, folder / "sick", "all")
     for week in range(options.weeks):
-        day = datetime.date(2025, 1, 6) + datetime.timedelta(weeks=week)
-        with h5py.File(shutil.copy(healthy if week % 4 else sick, folder / f"{day}.h5"), "r+") as file:
-            file["nodes/scan_time"][:] = f"{day}T08:00:00.000000Z".encode()
+        copy_as_of(healthy if week % 4 else sick, folder, 7 * week)
     return sick
 
 

@@ -4,24 +4,15 @@ Status 1 means that a target was missed.
 """
 
 import argparse
-import datetime
 import os
-import shutil
 import sys
 import tempfile
 from pathlib import Path
 
-import h5py
 from scale import cost
+from series import copy_as_of, make_fleet
 
 TARGET_AUDITS, TARGET_GROWTH_OF_MEMORY = 3, 1.2
-
-
-def add_night(fleet: Path, folder: Path, night: int) -> Path:
-    day = datetime.date(2025, 1, 1) + datetime.timedelta(days=night)
-    with h5py.File(shutil.copy(fleet, folder / f"{day}.h5"), "r+") as file:
-        file["nodes/scan_time"][:] = f"{day}T02:00:00.000000Z".encode()
-    return folder / f"{day}.h5"
 
 
 def main() -> int:
@@ -35,8 +26,7 @@ def main() -> int:
         fleet, folder = Path(temporary, "fleet"), Path(temporary, "censuses")
         folder.mkdir()
         os.environ["XDG_CACHE_HOME"] = temporary
-        making = ["--gpus", str(options.gpus), "--faults", "all", *["--measured"] * options.measured]
-        cost([options.build / "benchmarks/make_fleet", *making, "-o", fleet])
+        make_fleet(options, fleet, "all")
         audit: list[str | Path] = [options.build / "gpucensus", "audit", "--quiet"]
         plain = cost([*audit, fleet], 5)
         print(f"plain audit: {plain[0]:.2f} s, {plain[1]:.0f} MiB")
@@ -44,11 +34,11 @@ def main() -> int:
         results, night = [], 0
         for earlier in (10, options.nights):
             while night < earlier:
-                today = add_night(fleet, folder, night := night + 1)
+                today = copy_as_of(fleet, folder, night := night + 1)
             first = cost([*audit, today, "--previous", folder, "--only-new"])
             nights = []
             for _ in range(5):
-                today = add_night(fleet, folder, night := night + 1)
+                today = copy_as_of(fleet, folder, night := night + 1)
                 nights.append(cost([*audit, today, "--previous", folder, "--only-new"]))
             results.append(min(nights))
             print(

@@ -27,15 +27,23 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=15)
     parser.add_argument("--ranks", type=int, default=1)
     parser.add_argument("--mpi-only", action="store_true", help="skip the comparison that needs a GPU")
+    parser.add_argument("--device-query", help="the program deviceQuery of NVIDIA's samples, to compare with")
+    parser.add_argument("--release", help="an earlier gpucensus, to compare with")
     options = parser.parse_args()
     baselines = options.build / "benchmarks/startup"
     mpirun = ["mpirun", "--oversubscribe", "-n", str(options.ranks)]
     with tempfile.TemporaryDirectory() as folder:
         census = [str(options.build / "gpucensus"), "--force", "-o", f"{folder}/census.h5"]
         if not options.mpi_only:
-            compare(
-                "--local / cudaFree(0)", [*census, "--local"], [str(baselines / "cuda_free")], options.runs
-            )
+            local, unprobed = [*census, "--local"], [*census, "--local", "--probe", "never"]
+            compare("--local / cudaFree(0)", local, [str(baselines / "cuda_free")], options.runs)
+            compare("--probe never / nvidia-smi -q -x", unprobed, ["nvidia-smi", "-q", "-x"], options.runs)
+            if options.device_query:
+                compare("--local / deviceQuery", local, [options.device_query], options.runs)
+            for ours in (local, unprobed) if options.release else ():
+                compare(
+                    f"{' '.join(ours[4:])} / the release", ours, [options.release, *ours[1:]], options.runs
+                )
         empty = [*mpirun, str(baselines / "empty_mpi")]
         compare(f"mpirun -n {options.ranks} / empty MPI program", mpirun + census, empty, options.runs)
 
