@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/hostlist.hpp"
+#include "base/text.hpp"
 #include "census/store/read.hpp"
 #include "cli/audit_options.hpp"
 #include "cli/commands.hpp"
@@ -61,6 +62,19 @@ void print_drain_commands(const Census& census, const audit::Result& result, aud
   std::cout << present::format_drain_commands(census, result, options);
 }
 
+// Two forms of output are empty for more than one reason.
+void explain_silence(const AuditArguments& arguments, const audit::Result& result) {
+  if (arguments.drain_commands && arguments.fail_on == "warn" && result.has_problems() &&
+      result.count(audit::Severity::fail) == 0)
+    report(fmt::format("nothing to drain: {}, and no failure",
+                       counted(result.count(audit::Severity::warn), "warning")));
+  if (!arguments.only_new || arguments.verbose || arguments.format == "json") return;
+  for (const audit::Skipped& skipped : result.skipped) {
+    if (skipped.lack == audit::Lack::past)
+      report(fmt::format("{} was not checked: {}", skipped.rule, skipped.reason));
+  }
+}
+
 int run_audit_command(AuditArguments arguments) {
   if (arguments.list_rules) {
     std::cout << audit::describe_rules();
@@ -80,6 +94,7 @@ int run_audit_command(AuditArguments arguments) {
   const std::size_t problems = result.count(audit::Severity::fail) +
                                (arguments.fail_on == "warn" ? result.count(audit::Severity::warn) : 0);
   const int status = problems > 0 ? exit_status::findings : exit_status::fine;
+  if (!arguments.quiet) explain_silence(arguments, result);
   if (arguments.drain_commands) {
     print_drain_commands(census, result, options);
   } else if (arguments.quiet) {

@@ -205,3 +205,41 @@ def test_a_draft_has_rates_links_and_gpudirect(tmp_path):
     }
     assert wanted <= group["expect"].keys()
     gpucensus("audit", path, "--expect", spec)
+
+
+def test_the_tests_that_an_accepted_node_was_spared_are_named(tmp_path):
+    fleet = Fleet(tmp_path, {"n1": {"gpus": [H100]}})
+    brief, long = (
+        gpucensus("accept", fleet.scan(option).path).stdout
+        for option in ("--measure", "--measure-seconds=0.1")
+    )
+    assert "Accepted without a burn-in (--measure-seconds): 1 node." in brief
+    assert "burn-in" not in long
+    assert "Accepted without a test of the network (--measure-network): 1 node." in long
+
+
+def test_the_advice_in_a_status_is_the_remedy_and_reaches_no_vendor(tmp_path):
+    fleet = Fleet(
+        tmp_path,
+        {
+            "n1": {
+                "gpus": [
+                    H100,
+                    H100 | {"faults": {"cuCtxCreate": "crash", "cuDevicePrimaryCtxRetain": "crash"}},
+                ]
+            }
+        },
+    )
+    path = fleet.scan("--measure", status=3).path
+    (finding,) = json.loads(gpucensus("audit", path, "--format", "json", status=1).stdout)["findings"]
+    assert finding["remedy"] == "Look for Xid lines in dmesg, then reset the GPU or reboot."
+    for page in gpucensus("accept", path, "-o", "-", status=1), gpucensus("rma", path, "n1:1"):
+        assert "The worker crashed while opening a context." in page.stdout
+        assert "dmesg" not in page.stdout
+
+
+def test_drain_commands_say_why_a_warning_gives_none(tmp_path):
+    result = gpucensus(
+        "audit", measured(tmp_path, H100 | {"measure": {"read": 2600}}), "--drain-commands", status=1
+    )
+    assert (result.stdout, result.stderr) == ("", "gpucensus: nothing to drain: 1 warning, and no failure\n")

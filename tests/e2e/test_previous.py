@@ -209,3 +209,15 @@ def test_the_audit_wraps_to_a_terminal_and_not_in_a_pipe(two_days):
     wrapped = os.read(primary, 1 << 16).decode()
     assert max(map(len, whole.splitlines())) > 60 >= max(map(len, wrapped.splitlines()))
     assert wrapped.split() == gpucensus("audit", two_days[1], status=1).stdout.split()
+
+
+def test_a_past_that_was_not_compared_with_is_named(tmp_path):
+    plain, measured = (scanned(tmp_path, day, {"n1": NODE}, *more) for day, *more in ([1], [2, "--measure"]))
+    assert "1 needs an earlier scan with --measure" in nightly(measured).stdout
+    assert (
+        "regression was not checked: no earlier figures of 4 devices"
+        in nightly(measured, "--only-new").stderr
+    )
+    assert nightly(measured, "--only-new", "--quiet").stderr == ""
+    assert "02.h5 is not older" in gpucensus("audit", plain, "--previous", measured).stderr
+    assert nightly(plain).stderr == ""

@@ -20,7 +20,8 @@ std::string why_untested(const Census& census, std::size_t node, std::size_t gpu
              done = census[device::load_seconds_done].number(gpu);
   if (done && done < asked)
     return fmt::format("The burn-in was stopped after {:g} of {:g} s.", *done, asked.value_or(0));
-  if (status != device_status::ok) return describe_status(status, census[device::status_detail].text(gpu));
+  if (status != device_status::ok)
+    return describe_status(status, split_advice(census[device::status_detail].text(gpu)).account);
   if (census[device::mig_mode].integer(gpu) == 1 || !instances.empty())
     return "A GPU in MIG mode cannot be tested whole.";
   const bool was_swept =
@@ -33,7 +34,7 @@ std::string why_untested(const Census& census, std::size_t node, std::size_t gpu
 std::set<std::string> why_untested(const Census& census, std::size_t node) {
   const std::string_view status = census[node::status].text(node);
   if (!node_status::was_read(status))
-    return {describe_status(status, census[node::status_detail].text(node))};
+    return {describe_status(status, split_advice(census[node::status_detail].text(node)).account)};
   const Rows gpus = census.gpus_of(node);
   if (gpus.empty()) return {"No GPU was seen."};
   const bool has_results =
@@ -100,6 +101,11 @@ Acceptance decide(const Census& census, const Result& result) {
     const Decision decision = !faults[node].empty() ? Decision::rejected
                               : lacks.empty()       ? Decision::accepted
                                                     : Decision::untested;
+    if (decision == Decision::accepted) {
+      const auto was_burnt_in = [&](std::size_t gpu) { return census[device::load_seconds_done].has(gpu); };
+      if (!std::ranges::all_of(census.gpus_of(node), was_burnt_in)) ++acceptance.without_burn_in;
+      if (!census.table(TableKind::transfers).was_read(node)) ++acceptance.without_network_test;
+    }
     acceptance.nodes.push_back(
         {std::string(census[node::name].text(node)), node, decision,
          decision == Decision::rejected ? std::move(faults[node]) : std::vector(lacks.begin(), lacks.end())});

@@ -26,6 +26,8 @@ struct Acceptance {
   std::vector<NodeDecision> nodes;
   // Those of the audit's findings that reject a node.
   std::vector<const Finding*> defects;
+  // Of the accepted nodes, how many the scan was not asked to put through these.
+  std::size_t without_burn_in = 0, without_network_test = 0;
 
   std::size_t count(Decision decision) const;
   bool accepts_all() const { return !nodes.empty() && count(Decision::accepted) == nodes.size(); }

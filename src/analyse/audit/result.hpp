@@ -86,9 +86,9 @@ struct Finding {
 };
 
 // Why something was not judged: for want of data that it could have had, of data that the scan's user could
-// not get at, of peers, or of an option that asks for the test. The first two lower the coverage. Only the
-// first keeps it from being healthy, since most scans run without root.
-enum class Lack { data, access, peers, request };
+// not get at, of peers, of earlier figures, or of an option that asks for the test. The first two lower the
+// coverage. Only the first keeps it from being healthy, since most scans run without root.
+enum class Lack { data, access, peers, past, request };
 
 // What a rule did not judge, and why.
 struct Skipped {

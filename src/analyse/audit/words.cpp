@@ -2,12 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include "base/text.hpp"
 
 namespace gpucensus::inline analyse::audit {
 std::string describe_status(std::string_view status, std::string_view detail) {
   return sentence(
       fmt::format("Status {}{}{}", status.empty() ? "unknown" : status, detail.empty() ? "" : ": ", detail));
+}
+
+StatusDetail split_advice(std::string_view detail) {
+  const std::size_t stop = detail.rfind(". ");
+  if (stop == detail.npos) return {detail};
+  // The stop may lie in what a driver said.
+  const std::string_view before = detail.substr(0, stop + 1);
+  const auto count = [&](char mark) { return std::ranges::count(before, mark); };
+  if (count('(') > count(')') || count('"') % 2 == 1) return {detail};
+  return {before, detail.substr(stop + 2)};
 }
 
 std::string capitalised(std::string text) {

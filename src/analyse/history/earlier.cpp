@@ -139,6 +139,11 @@ class Replay {
     for (auto& [path, file] : listed) {
       if (file.first < own_.last && digests.insert(file.digest).second) files.push_back(std::move(file));
     }
+    for (const fs::path& path : files.empty() ? named_ : std::vector<fs::path>()) {
+      const auto found = listed.find(fs::absolute(path));
+      if (found != listed.end() && found->second.digest != own_.digest)
+        complain_(fmt::format("{} is not older than the census, so the audit leaves it out", path.string()));
+    }
     std::ranges::sort(files, {},
                       [](const Listed& file) { return std::tie(file.median, file.last, file.digest); });
     return files;

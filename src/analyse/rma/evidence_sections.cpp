@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analyse/audit/replacement.hpp"
+#include "analyse/audit/words.hpp"
 #include "analyse/rma/sections.hpp"
 #include "base/hostlist.hpp"
 #include "base/text.hpp"
@@ -123,7 +124,7 @@ Section tests_section(const Card& card, const Census& now) {
   Section section{"Details", Layout::passages};
   const Sighting& latest = card.latest();
   for (const std::size_t row : card.gone ? Rows() : latest.rows()) {
-    const std::string_view detail = now.devices[device::status_detail].text(row);
+    const std::string_view detail = audit::split_advice(now.devices[device::status_detail].text(row)).account;
     if (!detail.empty()) section.lines.push_back({part_prefix(latest, row) + "Status", printable(detail)});
   }
   // Only the last test counts: an older fault may have been mended.

@@ -47,7 +47,8 @@ constexpr std::array own_errors{
     OwnError{"NVIDIA-SMI has failed", node_status::driver_error, "Try modprobe nvidia, and read dmesg.",
              true},
     OwnError{"NVIDIA-SMI couldn't find", node_status::unchecked, "Install the driver's NVML library."},
-    OwnError{no_handle, node_status::driver_error, "The node's other GPUs were not read."},
+    OwnError{no_handle, node_status::driver_error,
+             "The node's other GPUs were not read. Check nvidia-smi and dmesg."},
     OwnError{"Unable to determine the number of GPUs", node_status::driver_error, read_dmesg},
     OwnError{"No devices were found", node_status::driver_error,
              "Unless it ran inside a job that has no GPU, look for RmInitAdapter or Xid lines in dmesg."}};

@@ -96,13 +96,15 @@ class NetworkTest {
   }
 
   void finish() {
+    std::map<std::string, std::vector<std::string>> untested;
     for (std::size_t port = 0; port < ports_.size(); ++port) {
       if (tested_.contains(port)) continue;
-      troubles_.push_back(
-          fmt::format("{}: {}", ports_[port].name(),
-                      sentence(last_trouble_[port].empty() ? "no other node has a port of its name and rate"
-                                                           : last_trouble_[port])));
+      const std::string& trouble = last_trouble_[port];
+      untested[trouble.empty() ? "no other node has a port of its name and rate" : trouble].push_back(
+          ports_[port].name());
     }
+    for (const auto& [trouble, names] : untested)
+      troubles_.push_back(fmt::format("{}: {}", fmt::join(names, ", "), sentence(trouble)));
     node_.report.node[node::network_test_detail] = fmt::to_string(fmt::join(troubles_, " "));
     node_.report.tables[TableKind::transfers].rows = std::move(rows_);
   }

@@ -93,9 +93,9 @@ std::string Workers::progress() const {
   const auto slowest = std::ranges::find_if(all_, &WorkerProcess::working);
   if (slowest == all_.end()) return "waiting for other ranks";
   if (by_task_.empty()) return slowest->stage();
-  return fmt::format("{} of {} devices read, {}",
+  return fmt::format("{} of {} devices read{}{}",
                      std::ranges::count(by_task_, false, &WorkerProcess::working), by_task_.size(),
-                     slowest->stage());
+                     slowest->stage().empty() ? "" : ", ", slowest->stage());
 }
 
 bool Workers::listing() const {

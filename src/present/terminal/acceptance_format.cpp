@@ -35,7 +35,13 @@ std::string format_acceptance(const audit::Acceptance& acceptance, const audit::
   }
   for (const audit::Finding& fixed : result.cleared)
     rows.push_back({{"fixed", fmt::format("{} {}: {}", fixed.place, fixed.rule, fixed.message)}, Tone::good});
-  return fmt::format("{}\n{}.\n", format_grid(rows, style), format_decisions(acceptance));
+  std::string omitted;
+  for (const auto& [count, test] :
+       {std::pair(acceptance.without_burn_in, "a burn-in (--measure-seconds)"),
+        {acceptance.without_network_test, "a test of the network (--measure-network)"}}) {
+    if (count > 0) omitted += fmt::format("Accepted without {}: {}.\n", test, counted(count, "node"));
+  }
+  return fmt::format("{}\n{}{}.\n", format_grid(rows, style), omitted, format_decisions(acceptance));
 }
 
 std::string format_acceptance_json(const audit::Acceptance& acceptance, const audit::Result& result) {

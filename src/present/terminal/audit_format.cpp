@@ -29,12 +29,14 @@ void add_skipped_rows(std::vector<GridRow>& rows, std::string_view label,
 // "Not checked: 9 rules need a scan with --measure, ..."; empty if nothing is to be had.
 std::string describe_gaps(const Result& result) {
   constexpr std::array wants{"a scan with --measure", "a scan as root", "like nodes to compare with",
-                             "data that could not be read"};
+                             "data that could not be read", "an earlier scan with --measure"};
   std::array<std::set<std::string_view>, wants.size()> rules;
   for (const auto* list : {&result.skipped, &result.partly_skipped}) {
     for (const Skipped& entry : *list) {
       if (entry.reason.ends_with("with --measure")) {
         rules[0].insert(entry.rule);
+      } else if (entry.lack == Lack::past) {
+        rules[4].insert(entry.rule);
       } else if (entry.lack != Lack::request || entry.reason.starts_with("no peers")) {
         rules[entry.lack == Lack::access ? 1 : entry.lack == Lack::data ? 3 : 2].insert(entry.rule);
       }

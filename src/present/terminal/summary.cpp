@@ -89,6 +89,7 @@ void add_kind_rows(std::vector<GridRow>& rows, const NodeKind& kind, std::string
 }
 
 std::string format_kinds(const Census& census, const Selection& selection, const Style& style) {
+  if (selection.empty()) return "";
   DeviceLines line_of(census);
   std::map<NodeKind, std::vector<std::string>> members;
   std::vector<const decltype(members)::value_type*> in_order;

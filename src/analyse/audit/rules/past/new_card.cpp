@@ -49,7 +49,7 @@ void check_new_card(const Evidence& fleet, Verdicts& verdicts) {
       verdicts.on_device(
           row, {Severity::warn, fmt::format("{}, and has {}.", replaces, fmt::join(differences, "; "))});
     } else if (!fleet.recall.card(row)) {
-      verdicts.on_device(row, {Severity::info, replaces + ".", "None; it is like the others."});
+      verdicts.on_device(row, {Severity::info, replaces + ".", "Update your list of assets."});
     }
   }
 }

@@ -54,7 +54,7 @@ void check_regression(const Evidence& fleet, Verdicts& verdicts) {
         fallen[column] = 100 * (1 - *value / baseline.mean);
     }
     if (!was_compared && fleet.devices[device::read_bandwidth].has(row))
-      verdicts.cannot_judge_device(row, "no earlier figures of {}", Lack::peers);
+      verdicts.cannot_judge_device(row, "no earlier figures of {}", Lack::past);
     if (fallen.empty()) continue;
     const std::string changes = describe_changes(fleet, row, *past);
     std::vector<ColumnId> columns;

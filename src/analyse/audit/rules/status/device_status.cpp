@@ -14,8 +14,11 @@ void check_device_status(const Evidence& fleet, Verdicts& verdicts) {
     const std::string_view of_node = fleet.census.nodes[node::status].text(node);
     if (node_status::is_fault(of_node) && std::all_of(gpus.begin(), gpus.end(), as_first)) continue;
     for (const std::size_t row : fleet.census.devices_of(node)) {
-      if (device_status::is_fault(status.text(row)))
-        verdicts.on_device(row, {Severity::fail, describe_status(status.text(row), detail.text(row))});
+      if (device_status::is_fault(status.text(row))) {
+        const auto [account, advice] = split_advice(detail.text(row));
+        verdicts.on_device(row,
+                           {Severity::fail, describe_status(status.text(row), account), std::string(advice)});
+      }
       if (status.text(row) == device_status::unchecked && of_node != node_status::unchecked) {
         verdicts.on_device(row, {Severity::warn,
                                  describe_status(status.text(row), detail.text(row)),

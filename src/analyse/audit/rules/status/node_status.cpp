@@ -43,8 +43,11 @@ void check_node_status(const Evidence& fleet, Verdicts& verdicts) {
       verdicts.cannot_judge_node(node, "no GPU was seen on {}");
       continue;
     }
-    if (node_status::is_fault(status.text(node)))
-      verdicts.on_node(node, {Severity::fail, describe_status(status.text(node), detail.text(node))});
+    if (node_status::is_fault(status.text(node))) {
+      const auto [account, advice] = split_advice(detail.text(node));
+      verdicts.on_node(node,
+                       {Severity::fail, describe_status(status.text(node), account), std::string(advice)});
+    }
     if (status.text(node) == node_status::no_gpus) verdicts.cannot_judge_node(node, "no GPU was seen on {}");
     if (status.text(node) == node_status::unchecked) {
       verdicts.on_node(node, {Severity::warn,
