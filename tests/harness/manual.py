@@ -18,6 +18,7 @@ PAGES = [SOURCE / "README.md", SOURCE / "examples/README.md", *sorted(SOURCE.glo
 ABRIDGED = [
     (r"^srun .*? gpucensus\b", "mpirun -n 1 gpucensus"),
     (r"^clush -w \S+ (?=gpucensus)", ""),
+    (r"\$\(date \+%F\)", "tonight"),
     (r"--measure-seconds \d+", "--measure-seconds 0.1"),
     (r" /(shared|var)/(\S+/)?", " "),
 ]
