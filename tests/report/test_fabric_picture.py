@@ -55,10 +55,14 @@ def test_a_switch_is_found_among_a_thousand_leaves(browser, tmp_path, width):
     browser.open(page, "#/fabric")
     assert browser.find(".map").size["height"] < 740
     assert browser.script("return document.documentElement.scrollWidth") <= width
-    browser.find("input").send_keys("leaf7", Keys.ENTER)
+    browser.find("input").send_keys("leaf7x", Keys.ENTER)
+    assert browser.find("input").get_property("validationMessage") == "No switch is named leaf7x."
+    browser.find("input").send_keys(Keys.BACKSPACE, Keys.ENTER)
+    assert browser.text(".readout") == "leaf7: No finding"
     assert browser.is_on_screen("[data-choice] h2")
     browser.open(page, "#" + browser.driver.current_url.split("#")[1])
     assert browser.column("Leads to") == ["gpu7 mlx5_0", *(f"spine{spine}" for spine in range(4))]
     assert browser.column("") == ["", "Warning", "", "", ""]
+    assert browser.script("return document.querySelector('td .badge').getBoundingClientRect().right") < width
     assert len(browser.texts(".map .cell:not(.far)")) == 5
     assert browser.is_on_screen("tbody tr")

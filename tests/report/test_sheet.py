@@ -103,6 +103,10 @@ def test_a_hung_card_has_its_last_known_values_dated(browser, scenes):
         assert "Status timeout" in sheet
         assert "When last read, the card met none" in sheet
     assert browser.pairs(".sheet")["Uncorrected ECC errors in the card's life"] == f"17 {dated}"
+    browser.resize(360, 740)
+    lines = "return [...document.querySelectorAll('.sheet .dated')].map(date => date.getClientRects().length)"
+    assert set(browser.script(lines)) == {1}
+    assert browser.script("return document.documentElement.scrollWidth") <= 360
 
 
 def test_a_mig_card_has_one_sheet_with_its_serial_and_its_instances_findings(browser, scenes):

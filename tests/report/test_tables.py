@@ -203,8 +203,9 @@ def test_a_port_that_is_down_is_marked_and_xids_fit_the_page(browser, tmp_path):
     node = {"gpus": [{"card": "h100", "count": 2}], "nics": [{}, {}], "kernel_log": log}
     with Stage(Fleet(tmp_path, {"n1": node}).scan().path, tmp_path / "down.h5") as stage:
         stage.put("nics", 1, state="down")
+        stage.node_table("transfers", "inventory", "port", node_row=[0, 0], port=["a", "b"], errors=[0, 7])
     browser.open_report(stage.path, fragment="#/node/n1")
-    assert browser.texts(".uncut .badge") == ["down"]
+    assert browser.texts(".uncut .badge") == ["down", "7"]
     assert "The engine reports" in browser.card("Xids")
     assert browser.script(
         "return [...document.querySelectorAll('.uncut')].every(e => e.scrollWidth <= e.clientWidth)"

@@ -5,6 +5,7 @@ import json
 import pytest
 from harness.census_file import CensusFile
 from harness.fleet import Fleet
+from harness.nights import dated
 from harness.program import gpucensus
 from harness.rewrite import synthetic_census
 from harness.scenes import Stage, with_absent_nodes
@@ -195,3 +196,20 @@ def test_new_findings_are_marked(browser, fleet):
     changes = [found["change"] for found in json.loads(audit)["findings"]]
     browser.open(fleet.page, "#/findings")
     assert browser.texts(".novel") == [change for change in changes if change in ("new", "worse")] != []
+
+
+def test_old_findings_are_dated_and_cleared_ones_listed(browser, small, tmp_path):
+    for name, width, errors in (("before", 8, 4), ("now", 4, 0)):
+        with Stage(small, tmp_path / f"{name}.h5") as stage:
+            narrow, worn, mended = stage.rows_of("hgx0001")[:3]
+            stage.put("devices", narrow, pcie_width=width)
+            stage.put("devices", worn, row_remap_failed=1)
+            for row in mended, stage.rows_of("hgx0002")[3]:
+                stage.put("devices", row, memory_errors=errors)
+    browser.open_report(dated(stage.path, 2), "--previous", dated(tmp_path / "before.h5", 1))
+    browser.click_text("1 finding cleared")
+    assert browser.texts(".novel") == ["worse"]
+    assert browser.texts(".since") == ["since 2026-03-01"] * 2
+    assert "Was: 4 words read back wrong" in browser.card("Cleared since before.h5")
+    browser.click(".remark:has(.ok) .place")
+    assert browser.column("Index") == ["2", "3"]

@@ -3,7 +3,7 @@ gpucensus_component(
   PRIVATE gpucensus_terminal nlohmann_json::nlohmann_json yaml-cpp::yaml-cpp ZLIB::ZLIB)
 
 # The page holds one style sheet and one script: these files, joined in this order.
-set(styles theme layout tables charts details print)
+set(styles theme layout tables charts details load_chart print)
 set(scripts dom census health findings figures roving bands map spread overview columns hostlist search export table lists
   node_tables topology fabric sm_data sm_colours sm_layout sheet details place main)
 list(TRANSFORM styles REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/web/\\0.css")
@@ -19,4 +19,5 @@ endfunction()
 gpucensus_embed(gpucensus_report report_page web/page.html)
 gpucensus_embed_joined(report_style ${styles})
 gpucensus_embed_joined(report_script ${scripts})
-gpucensus_embed_joined(sign_off_style ${CMAKE_CURRENT_SOURCE_DIR}/web/theme.css ${CMAKE_CURRENT_SOURCE_DIR}/web/sign_off.css)
+gpucensus_embed_joined(sign_off_style ${CMAKE_CURRENT_SOURCE_DIR}/web/theme.css ${CMAKE_CURRENT_SOURCE_DIR}/web/load_chart.css
+  ${CMAKE_CURRENT_SOURCE_DIR}/web/sign_off.css)

@@ -49,6 +49,17 @@ json pack_matrix(const Census& census, std::size_t node) {
   return json::array({std::move(ends), std::move(lines)});
 }
 
+json pack_chart(const LoadChart& chart) {
+  if (chart.panels.empty()) return nullptr;
+  json panels = json::array();
+  for (const auto& [title, range, lines] : chart.panels)
+    panels.push_back({{"title", title}, {"range", range}, {"lines", lines}});
+  return {{"panels", panels},
+          {"viewBox", LoadChart::view_box},
+          {"period", chart.period},
+          {"addresses", chart.addresses}};
+}
+
 }  // namespace
 
 NodeBlockPacker::NodeBlockPacker(const Census& census, const audit::Result& audit) : census_(census) {
@@ -59,7 +70,7 @@ NodeBlockPacker::NodeBlockPacker(const Census& census, const audit::Result& audi
 
 std::string NodeBlockPacker::pack(RowRange nodes) const {
   json block{{"tables", json::array()}, {"matrices", json::array()}, {"charts", json::array()}};
-  for (const std::size_t node : nodes) block["charts"].push_back(draw_load_chart(census_, node));
+  for (const std::size_t node : nodes) block["charts"].push_back(pack_chart(make_load_chart(census_, node)));
   for (const auto& [name, table] : census_.node_tables)
     block["tables"].push_back(pack_node_rows(table, nodes, slow_rows_.at(table.info().kind)));
   for (const std::size_t node : nodes) block["matrices"].push_back(pack_matrix(census_, node));

@@ -28,6 +28,22 @@ std::string badge_of(audit::Decision decision) {
                      name_of(decision));
 }
 
+// As web/node_tables.js draws it.
+std::string chart_html(const LoadChart& chart) {
+  if (chart.panels.empty()) return "";
+  std::string html = R"(<div class="load-chart">)";
+  for (const auto& [title, range, lines] : chart.panels) {
+    html += fmt::format(
+        R"(<div><strong>{0}</strong><p>{1}</p><svg role="img" aria-label="{0} over time" viewBox="{2}">)",
+        safe(title), safe(range), LoadChart::view_box);
+    for (const std::string& points : lines) html += fmt::format(R"(<polyline points="{}"/>)", points);
+    html += "</svg></div>";
+  }
+  html += fmt::format("<p>{}", chart.period);
+  for (const std::string& address : chart.addresses) html += fmt::format("<span>{}</span>", safe(address));
+  return html + "</p></div>";
+}
+
 class SignOffWriter {
  public:
   SignOffWriter(const SignOff& content, std::ostream& out)
@@ -150,7 +166,12 @@ class SignOffWriter {
          << "</thead>";
     for (const audit::Finding* finding : findings) {
       std::vector<std::string_view> serials;
-      for (const std::size_t row : finding->device_rows) serials.push_back(census_[device::serial].text(row));
+      std::set<std::string_view> seen{""};
+      for (const std::size_t row : finding->device_rows) {
+        // A MIG instance has no serial of its own.
+        const std::string_view serial = census_[device::serial].text(fleet_.gpu_of[row]);
+        if (seen.insert(serial).second) serials.push_back(serial);
+      }
       out_ << row_of({safe(finding->place),
                       serials.size() > most_serials
                           ? fmt::format("{}, listed below", counted(serials.size(), "card"))
@@ -197,7 +218,7 @@ class SignOffWriter {
                         badge_of(node.decision), safe(serial_of(node)));
     for (const std::string& reason : node.reasons) out_ << fmt::format("<p>{}</p>\n", safe(reason));
     if (node.row != none && !fleet_.gpus_of[node.row].empty()) {
-      out_ << R"(<table class="figures">)"
+      out_ << R"(<div class="scroller"><table class="figures">)"
            << row_of({"Slot", "Serial", "Model", "Memory", "From host", "Tensor", "Sustained", "PCIe",
                       "Limit", "Hottest"},
                      "th");
@@ -218,7 +239,7 @@ class SignOffWriter {
                  with(device::pcie_width_under_load, " x", ""),
              with(device::power_limit_enforced, "", " W"), with(device::temperature_under_load, "", " °C")});
       }
-      out_ << "</table>" << draw_load_chart(census_, node.row);
+      out_ << "</table></div>" << chart_html(make_load_chart(census_, node.row));
     }
     out_ << "</section>\n";
   }

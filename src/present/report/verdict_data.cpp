@@ -24,12 +24,14 @@ std::vector<Cell> health_cells(const std::vector<audit::Standing>& standings) {
   return cells;
 }
 
-json findings_data(const audit::Result& result, const Roster& roster, std::size_t census_nodes) {
+json findings_data(const std::vector<audit::Finding>& found, const ReportContent& content,
+                   const Roster& roster) {
+  const std::size_t census_nodes = content.census.nodes.rows();
   json findings = json::array();
-  for (const audit::Finding& finding : result.findings) {
+  for (const audit::Finding& finding : found) {
     Rows nodes = finding.node_rows;
     // A node that the census lacks has only its name.
-    if (!result.absent_nodes.empty()) {
+    if (!content.audit.absent_nodes.empty()) {
       for (const std::string& name : finding.nodes) {
         if (const std::size_t node = roster.find_node(name); node != none && node >= census_nodes)
           nodes.push_back(node);
@@ -38,6 +40,7 @@ json findings_data(const audit::Result& result, const Roster& roster, std::size_
     findings.push_back({{"rule", finding.rule},
                         {"severity", finding.waived ? "waived" : name_of(finding.severity)},
                         {"change", name_of(finding.change)},
+                        {"since", printable(finding.since.substr(0, 10))},
                         {"place", printable(finding.place)},
                         {"message", printable(finding.message)},
                         {"remedy", printable(finding.remedy)},
@@ -124,7 +127,8 @@ json verdict_data(const ReportContent& content, const Roster& roster) {
             {"passed", result.passed}};
   data["nodeHealth"] = pack_values(nodes);
   data["deviceHealth"] = pack_values(devices);
-  data["findings"] = findings_data(result, roster, content.census.nodes.rows());
+  data["findings"] = findings_data(result.findings, content, roster);
+  data["cleared"] = findings_data(result.cleared, content, roster);
   data["skipped"] = skipped_data(result.skipped);
   data["partlySkipped"] = skipped_data(result.partly_skipped);
   data["figures"] = figures_data(result);

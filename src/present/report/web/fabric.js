@@ -86,11 +86,12 @@ function switchCards(fabric, row) {
   const end = (cable, isOwn) => ((fabric.to[cable] === row) === isOwn ? "to" : "from");
   const ownPort = (cable) => cables.value(`${end(cable, true)}_port`, cable);
   const columns = [
+    // First, where a phone shows it.
+    { title: "", style: "narrow", draw: (cable) => fabric.faulty.has(cable) && badge("warn", "Warning") },
     { title: "Port", draw: ownPort },
     { title: "Leads to", draw: (cable) => cables.shown(end(cable, false), cable) },
     { title: "Its port", style: "number", draw: (cable) => cables.shown(`${end(cable, false)}_port`, cable) },
     ...["width", "rate"].map((name) => storedColumn(cables.column(name))),
-    { title: "", draw: (cable) => fabric.faulty.has(cable) && badge("warn", "Warning") },
   ];
   const findings = new Set((fabric.marksOf.get(row) ?? []).map(([finding]) => census.findings[finding]));
   return card(
@@ -157,12 +158,20 @@ export async function fabricPage(state) {
   }
 
   const names = switches.rows.map((row) => switches.shown("name", row));
+  function find(name) {
+    const row = names.indexOf(name);
+    open(row);
+    finder.setCustomValidity(name && row < 0 ? `No switch is named ${name}.` : "");
+    finder.reportValidity();
+    if (row >= 0) readout.textContent = cells[row].ariaLabel;
+  }
   const finder = h("input", {
     type: "search",
     list: "switch-names",
     placeholder: "Find a switch",
     "aria-label": "Find a switch by name",
-    change: ({ target }) => open(names.indexOf(target.value.trim())),
+    input: () => finder.setCustomValidity(""),
+    change: ({ target }) => find(target.value.trim()),
   });
 
   choose(switches.rows.findIndex((row) => switches.shown("guid", row) === state.get("switch")));

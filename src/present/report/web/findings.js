@@ -27,6 +27,26 @@ function placeLink(remark, filter) {
   return h("a.place", { href, title: place }, place);
 }
 
+function sinceNote({ since }) {
+  return since !== "" && h("span.since", `since ${since}`);
+}
+
+function clearedItem(finding) {
+  return h(
+    "li.remark",
+    badge("ok", "Cleared"),
+    h(
+      "div",
+      h(
+        "p.subject",
+        placeLink(finding, `cleared=${census.cleared.indexOf(finding)}`),
+        h("code", finding.rule),
+      ),
+      h("p.muted", "Was: ", wrappable(finding.message)),
+    ),
+  );
+}
+
 export function findingItem(finding) {
   return h(
     "li.remark",
@@ -38,6 +58,7 @@ export function findingItem(finding) {
         placeLink(finding, `finding=${census.findings.indexOf(finding)}`),
         h("code", finding.rule),
         ["new", "worse"].includes(finding.change) && badge("novel", finding.change),
+        ["same", "worse"].includes(finding.change) && sinceNote(finding),
       ),
       h("p.message", wrappable(finding.message)),
       finding.remedy && h("p.remedy", finding.remedy),
@@ -116,7 +137,7 @@ export function describeChanges() {
 }
 
 export function findingsPage() {
-  const { findings, skipped, partlySkipped, passed, spec } = census;
+  const { findings, cleared, skipped, partlySkipped, passed, spec } = census;
   return [
     h("h1", "Findings"),
     card(
@@ -124,6 +145,8 @@ export function findingsPage() {
       h("p.muted", `By the audit's rules${spec ? ` and ${spec}` : ""}`),
       findings.length > 0 ? remarkList(findings, findingItem) : h("p.empty", "The audit found nothing."),
     ),
+    cleared.length > 0 &&
+      card(`Cleared since ${census.previous.file}`, null, remarkList(cleared, clearedItem)),
     skipped.length > 0 && card("Not checked", null, skippedFacts(skipped)),
     partlySkipped.length > 0 && card("Checked in part", null, skippedFacts(partlySkipped)),
     passed.length > 0 && card("Passed", null, h("p.muted", passed.join(", "))),

@@ -78,13 +78,23 @@ function valueFilter(key, title, rows, keyOf) {
 
 // A link from a finding, a change or a kind narrows the table to its rows.
 function narrowedList(state, member, allRows, title, makeTable) {
-  const sources = { finding: census.findings, change: census.changes, kind: census.kinds };
+  const sources = {
+    finding: census.findings,
+    cleared: census.cleared,
+    change: census.changes,
+    kind: census.kinds,
+  };
   const key = Object.keys(sources).find((name) => sources[name][state.get(name)]?.[member]);
   const source = key && sources[key][state.get(key)];
   const everything = h("a", { href: location.hash.split("?")[0] }, "Show all");
   return [
     h("h1", title),
-    source && h("p.narrowed", `Only this ${key}: ${source.message ?? source.label} `, everything),
+    source &&
+      h(
+        "p.narrowed",
+        `Only this ${key === "cleared" ? "cleared finding" : key}: ${source.message ?? source.label} `,
+        everything,
+      ),
     makeTable(source ? source[member] : allRows),
   ];
 }

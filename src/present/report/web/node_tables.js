@@ -1,6 +1,6 @@
 import { census, loadBlock, Table } from "./census.js";
 import { storedColumn } from "./columns.js";
-import { card, counted, foldedCard, growingList, h, titleOf } from "./dom.js";
+import { card, counted, foldedCard, growingList, h, svg, titleOf } from "./dom.js";
 import { badge } from "./health.js";
 import { plainTable, tableRow } from "./table.js";
 
@@ -22,26 +22,40 @@ export async function loadNode(node) {
 }
 
 export function burnInCard({ chart }) {
-  const picture = () =>
-    h("img.load-chart", {
-      src: `data:image/svg+xml,${encodeURIComponent(chart)}`,
-      alt: "Clock, power, temperature and rate over time",
-    });
-  return chart && card("Burn-in", null, h("div.scroller", picture()));
+  if (!chart) return false;
+  const { panels, viewBox, period, addresses } = chart;
+  const panel = ({ title, range, lines }) =>
+    h(
+      "div",
+      h("strong", title),
+      h("p", range),
+      svg(
+        "svg",
+        { role: "img", "aria-label": `${title} over time`, viewBox },
+        lines.map((points) => svg("polyline", { points })),
+      ),
+    );
+  const legend = h(
+    "p",
+    period,
+    addresses.map((address) => h("span", address)),
+  );
+  return card("Burn-in", null, h("div.load-chart", panels.map(panel), legend));
 }
 
-// By table and column, which values say that a link is down.
-const downValues = {
+// By table and column, which values say that a link is down or corrupts data.
+const badValues = {
   "nics/state": (state) => !state.startsWith("active"),
   "nics/bond_members_down": Boolean,
+  "transfers/errors": Boolean,
 };
 
 function drawValue(tableName, stored, row) {
   if (stored.value(row) === null) return h("span.muted", { title: stored.label(row) }, "–");
   // To the second, and with a place to wrap.
   if (stored.name.endsWith("_time")) return stored.label(row).replace(/T([\d:]{8})[.\d]*Z$/, " $1\u00a0UTC");
-  const isDown = downValues[`${tableName}/${stored.name}`]?.(stored.value(row));
-  return isDown ? badge("warn", stored.label(row)) : stored.label(row);
+  const isBad = badValues[`${tableName}/${stored.name}`]?.(stored.value(row));
+  return isBad ? badge("warn", stored.label(row)) : stored.label(row);
 }
 
 // Long texts wrap, so that the table fits the page.

@@ -15,6 +15,7 @@ function verdict() {
   const details = [
     link("#/findings", withSeverity("fail"), "failure"),
     link("#/findings", withSeverity("warn"), "warning"),
+    link("#/findings", census.cleared.length, "finding", " cleared"),
     nodesThatAre("part", " checked in part"),
     nodesThatAre("unseen", " not checked"),
     nodesThatAre("waived", " waived"),

@@ -26,7 +26,8 @@ function factLines(lines) {
       label,
       [
         h({ raised: "strong.raised", lacking: "span.muted" }[mark] ?? "span", value),
-        note && h("span.muted", ` (${note})`),
+        note && " ",
+        note && h("span.muted.dated", `(${note})`),
       ],
     ]),
   );
