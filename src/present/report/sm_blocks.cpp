@@ -22,7 +22,7 @@ void pack_sm_row(std::string& bytes, std::span<const std::int32_t> values, bool 
     if (value >= 0) least = std::min<std::int64_t>(least, value);
   }
   const std::int64_t step = rounded ? std::max<std::int64_t>(1, least / cycle_steps) : 1;
-  for (const std::int64_t number : {step, least, std::ssize(values)}) put_leb128(bytes, number);
+  for (const std::int64_t number : {step + 1, least, std::ssize(values)}) put_leb128(bytes, number);
   for (const std::int32_t value : values) {
     const std::int64_t above = value - least;
     put_leb128(bytes, value < 0 ? 0 : 1 + (step == 1 ? above : (above + step / 2) / step));
@@ -35,9 +35,15 @@ std::string pack_sm_block(const SmTable& sms, std::span<const ColumnId> matrices
   std::string bytes;
   for (const ColumnId column : matrices) {
     const SmMatrix& matrix = sms[column];
-    std::vector<std::int32_t> storage;
+    std::vector<std::int32_t> storage, last;
     for (const std::size_t row : devices) {
-      pack_sm_row(bytes, matrix.row(row, storage), column == sm::cycles);
+      const std::span<const std::int32_t> values = matrix.row(row, storage);
+      if (std::ranges::equal(values, last)) {
+        put_leb128(bytes, 1);
+        continue;
+      }
+      pack_sm_row(bytes, values, column == sm::cycles);
+      last.assign(values.begin(), values.end());
     }
   }
   return bytes;

@@ -18,12 +18,17 @@ async function loadMatrices(name, device) {
   const found = {};
   const rows = Math.min(census.blockRows[name], census.present.length - (device - place));
   for (const matrix of census.smMatrices[name]) {
+    let values;
     for (let row = 0; row < rows; row++) {
-      const step = next();
-      if (step === 0) continue;
-      const least = next();
-      const codes = Array.from({ length: next() }, next);
-      if (row === place) found[matrix] = codes.map((code) => (code > 0 ? least + (code - 1) * step : -1));
+      const step = next() - 1;
+      if (step < 0) values = undefined;
+      if (step > 0) {
+        const least = next();
+        values = Array.from({ length: next() }, next).map((code) =>
+          code > 0 ? least + (code - 1) * step : -1,
+        );
+      }
+      if (row === place) found[matrix] = values;
     }
   }
   return found;
