@@ -15,6 +15,9 @@ struct StatusDetail {
 };
 StatusDetail split_advice(std::string_view detail);
 
+// In the message of a waived finding, the site's reason follows this.
+inline constexpr std::string_view waiver_mark = " Waived: ";
+
 // With a capital first letter. A link's width keeps its small x.
 std::string capitalised(std::string text);
 

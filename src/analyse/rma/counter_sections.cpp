@@ -52,8 +52,7 @@ CounterSections counter_sections(const Card& card, const Census& now) {
     }
     if (!zeros.empty()) sections.zeros.lines.push_back({"All zero", printable(zeros), date_note(seen, now)});
   }
-  if (found.empty())
-    sections.counts.note = "None could be read. An earlier census may have them: see --previous.";
+  if (found.empty()) sections.counts.note = "None could be read.";
   return sections;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analyse/audit/words.hpp"
 #include "analyse/rma/sections.hpp"
 #include "base/text.hpp"
 #include "census/column_set.hpp"
@@ -46,13 +47,13 @@ Section SheetMaker::findings_of(const Card& card) const {
   for (const auto& [index, rows] : own) {
     const audit::Finding& finding = audit_.findings[index];
     const std::string part = rows.size() == 1 ? part_prefix(card.latest(), rows.front()) : "";
-    // The audit joins like findings, and then gives the range of their figures. Its remedy is not the
-    // vendor's.
+    // The audit joins like findings, and then gives the range of their figures. Its remedy, and the reason
+    // for a waiver, are not the vendor's.
     const std::size_t others = finding.device_rows.size() - rows.size();
     const std::string note =
         others == 0 ? "" : fmt::format("This also covers {}.", counted(others, "other device"));
-    section.lines.push_back(
-        {printable(finding.rule), part + printable(finding.message), note, mark_of(finding)});
+    const std::string message = finding.message.substr(0, finding.message.find(audit::waiver_mark));
+    section.lines.push_back({printable(finding.rule), part + printable(message), note, mark_of(finding)});
   }
   if (!own.empty()) return section;
   constexpr std::array by_coverage{"The audit found nothing on this card.",

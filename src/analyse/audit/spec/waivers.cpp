@@ -2,6 +2,7 @@
 
 #include "analyse/audit/reading.hpp"
 #include "analyse/audit/subject.hpp"
+#include "analyse/audit/words.hpp"
 #include "base/pci_address.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
@@ -13,7 +14,7 @@ namespace {
 
 Verdict waived(Verdict verdict, const Waiver& waiver) {
   verdict.severity = Severity::info;
-  verdict.message += " Waived: " + sentence(waiver.reason);
+  verdict.message += std::string(waiver_mark) + sentence(waiver.reason);
   verdict.remedy = "Remove the waiver when it no longer holds.";
   verdict.waived = true;
   return verdict;
