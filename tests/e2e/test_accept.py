@@ -5,6 +5,7 @@ import json
 
 import pytest
 import yaml
+from harness.census_file import CensusFile
 from harness.fleet import Fleet
 from harness.nights import put, scanned
 from harness.program import SOURCE, gpucensus
@@ -243,3 +244,18 @@ def test_drain_commands_say_why_a_warning_gives_none(tmp_path):
         "audit", measured(tmp_path, H100 | {"measure": {"read": 2600}}), "--drain-commands", status=1
     )
     assert (result.stdout, result.stderr) == ("", "gpucensus: nothing to drain: 1 warning, and no failure\n")
+
+
+def test_an_h200_that_was_found_capped(tmp_path):
+    """Its older call gave the default as the limit that is set, and it named no reason for its clock."""
+    answers = {"PowerManagementLimit": 700_000, "EnforcedPowerLimit": 200_000, "FieldValues(192)": 200_000}
+    path = measured(tmp_path, {"card": "h200", "nvml": answers})
+    assert CensusFile(path).column("power_limit") == [200]
+    put(path, "devices/sustained_sm_clock", 679)
+    put(path, "devices/clock_event_reasons_under_load", 0)
+    assert warnings(path)["low-clock"] == "679 of 1980 MHz under load, with its power capped at 200 of 700 W."
+    spec = tmp_path / "site.yaml"
+    gpucensus("waive", path, "low-clock", "--expect", spec, "--reason", "Our own ticket")
+    sheet = gpucensus("rma", path, "n1:0", "--expect", spec).stdout
+    assert "679 of 1980 MHz" in sheet
+    assert "Our own ticket" not in sheet

@@ -30,6 +30,12 @@ Cell NvmlReader::watts(const Cell& milliwatts) {
   return milliwatts.number() ? Cell(*milliwatts.number() / 1000) : milliwatts;
 }
 
+// On an H200 for which nvidia-smi showed a request for 200 W, the older call still gave the default.
+Cell NvmlReader::requested_power_limit() {
+  const Cell requested = field(NVML_FI_DEV_POWER_REQUESTED_LIMIT);
+  return requested.number() > 0 ? requested : number(NVML(nvmlDeviceGetPowerManagementLimit));
+}
+
 Cell NvmlReader::pci_address() {
   nvmlPciInfo_t pci{};
   const Gap gap = ask(NVML(nvmlDeviceGetPciInfo_v3), &pci);

@@ -22,6 +22,7 @@ class NvmlReader : public NvmlQueries {
 
   static Cell watts(const Cell& milliwatts);
 
+  Cell requested_power_limit();
   Cell pci_address();
   Cell gsp_firmware_version();
   // Also set if an earlier query said so.

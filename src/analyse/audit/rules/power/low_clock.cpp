@@ -22,6 +22,16 @@ bool is_at_full_work(const Evidence& fleet, const Activities& activities, std::s
          activities.when_read(row) == Activity::working;
 }
 
+// An H200 at its lowest power limit ran at a third of its clock, and its driver named no reason.
+Verdict slow_under_load(const Evidence& fleet, std::size_t row, double clock, double usual) {
+  const std::string slow = fmt::format("{:.0f} of {:.0f} MHz under load", clock, usual);
+  const double limit = fleet.devices[device::power_limit_enforced].number(row).value_or(0),
+               full = fleet.devices[device::power_limit_default].number(row).value_or(0);
+  if (limit == 0 || limit >= full) return {Severity::warn, slow + ".", "", device::sustained_sm_clock};
+  return {Severity::warn, fmt::format("{}, with its power capped at {} of {} W.", slow, limit, full),
+          "Lift the cap with nvidia-smi -pl or in the BMC, and measure again.", device::sustained_sm_clock};
+}
+
 void check_low_clock(const Evidence& fleet, Verdicts& verdicts) {
   constexpr std::int64_t power_cap = 0x4;
   const Column& sustained = fleet.devices[device::sustained_sm_clock];
@@ -38,8 +48,7 @@ void check_low_clock(const Evidence& fleet, Verdicts& verdicts) {
       verdicts.on_device(
           row, {Severity::warn, fmt::format("The SM clock is held at {} of {:.0f} MHz.", *held, usual)});
     } else if (const auto clock = sustained.number(row); clock && !is_capped && *clock < share * usual) {
-      verdicts.on_device(row, {Severity::warn, fmt::format("{:.0f} of {:.0f} MHz under load.", *clock, usual),
-                               "", device::sustained_sm_clock});
+      verdicts.on_device(row, slow_under_load(fleet, row, *clock, usual));
     } else if (is_at_full_work(fleet, activities, row) &&
                is_stuck(fleet, row, device::sm_clock, device::power_draw, share * usual)) {
       verdicts.on_device(
@@ -64,9 +73,10 @@ Rule low_clock_rule() {
       .remedy = "Reset its clocks with nvidia-smi -rgc and -rac; if that does not help, reset the GPU.",
       .thresholds = {clock_floor},
       .evidence = {device::sm_clock},
-      .also_reads = joined({device::sustained_sm_clock, device::clock_event_reasons_under_load,
-                            device::power_draw, device::power_draw_under_load, device::power_limit_enforced},
-                           joined(clock_columns(), Activities::columns())),
+      .also_reads =
+          joined({device::sustained_sm_clock, device::clock_event_reasons_under_load, device::power_draw,
+                  device::power_draw_under_load, device::power_limit_enforced, device::power_limit_default},
+                 joined(clock_columns(), Activities::columns())),
       .explained_by = {"hardware-slowdown", "locked-clocks", "sustained-clock"},
       .check = check_low_clock};
 }
