@@ -66,8 +66,9 @@ void print_drain_commands(const Census& census, const audit::Result& result, aud
 void explain_silence(const AuditArguments& arguments, const audit::Result& result) {
   if (arguments.drain_commands && arguments.fail_on == "warn" && result.has_problems() &&
       result.count(audit::Severity::fail) == 0)
-    report(fmt::format("nothing to drain: {}, and no failure",
-                       counted(result.count(audit::Severity::warn), "warning")));
+    report(fmt::format("nothing to drain: {}, and no {}failure",
+                       counted(result.count(audit::Severity::warn), "warning"),
+                       arguments.only_new ? "new " : ""));
   if (!arguments.only_new || arguments.verbose || arguments.format == "json") return;
   for (const audit::Skipped& skipped : result.skipped) {
     if (skipped.lack == audit::Lack::past)

@@ -18,7 +18,9 @@ StatusDetail split_advice(std::string_view detail) {
   const std::string_view before = detail.substr(0, stop + 1);
   const auto count = [&](char mark) { return std::ranges::count(before, mark); };
   if (count('(') > count(')') || count('"') % 2 == 1) return {detail};
-  return {before, detail.substr(stop + 2)};
+  const std::string_view last = detail.substr(stop + 2);
+  const bool is_statement = last.starts_with("The ") || last.starts_with("It ") || last.starts_with("Its ");
+  return is_statement ? StatusDetail{detail} : StatusDetail{before, last};
 }
 
 std::string capitalised(std::string text) {

@@ -146,7 +146,7 @@ class DeviceMerge {
     if (moves.empty()) return;
     const std::string_view detail = nodes[node::status_detail].text(node);
     nodes.edit(node::status_detail)
-        .set(node, fmt::format("{}{}{}", detail, detail.empty() ? "" : " ", fmt::join(moves, " ")));
+        .set(node, fmt::format("{}{}{}", fmt::join(moves, " "), detail.empty() ? "" : " ", detail));
   }
 
   // A card may turn up again, and its failures with it. Those of a MIG instance stay with its GPU.
