@@ -63,15 +63,16 @@ unpack_debs() {
   rm -r "$work"
 }
 
-can_make_arm_package() { [ "$(uname -m)" = x86_64 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release; }
+can_make_arm_package() {
+  [ "$(uname -m)" = x86_64 ] && grep -qsx VERSION_CODENAME=bookworm /etc/os-release && command -v qemu-aarch64-static >/dev/null
+}
 
 # The libraries are Debian 12's, and need glibc 2.34. Its C++ runtime would need 2.36, which RHEL 9 and Ubuntu 22.04 lack.
 install_arm_stack() {
   local debs=(libhdf5-dev libaec-dev libaec0 libsz2 zlib1g-dev zlib1g libcli11-dev libfmt-dev libfmt9 nlohmann-json3-dev
     libyaml-cpp-dev libyaml-cpp0.7 libhwloc-dev libhwloc15 libudev1 libpugixml-dev libpugixml1v5 libibverbs-dev
     libfabric-dev libgtest-dev libgmock-dev)
-  can_make_arm_package || cannot_install "the libraries for Arm: that takes Debian 12 on x86-64"
-  command -v qemu-aarch64-static >/dev/null || cannot_install "qemu-user-static: install it with apt"
+  can_make_arm_package || cannot_install "the libraries for Arm: that takes Debian 12 on x86-64, and qemu-user-static"
   from_conda_forge "$cross_compiler" "the compiler for Arm" gxx_impl_linux-aarch64=14 sysroot_linux-aarch64=2.34
   [ "$(cat "$arm_stack/debs.txt" 2>/dev/null)" != "${debs[*]}" ] || return 0
   rm -rf "$arm_stack"

@@ -33,7 +33,7 @@ NODES = {
     "big1": {"chassis": {"vendor": "Société Générale d'Électronique", "model": "計算機"}},
     "gpu004": {"gpus": [{"card": "h100", "nvml": {"CurrPcieLinkWidth": 8}}]},
     "mig1": {},
-    "old[1-2]": {"driver": "580.178.04"},
+    "old[1-2]": {},
 }
 
 
@@ -101,6 +101,8 @@ def test_a_scan_of_the_stand_in(machines, tmp_path, name):
     fleet = Fleet(tmp_path, {"node": demo[name] | NODES[name]})
     for path in tmp_path.glob("fleet/node/sys/bus/pci/devices/*/numa_node"):
         path.write_text("-1\n")
+    # The note on a card that has no kernels names the build's CUDA version.
+    options = ["--local"] if name.startswith("old") else ["--local", "--measure"]
     censuses = []
     for machine in machines:
         stand_in = machine.build / "tests/standin"
@@ -112,7 +114,7 @@ def test_a_scan_of_the_stand_in(machines, tmp_path, name):
             "SLURMD_NODENAME": "node",
         }
         censuses.append(
-            machine.make("--local", "--measure", env=[f"{key}={value}" for key, value in variables.items()])
+            machine.make(*options, env=[f"{key}={value}" for key, value in variables.items()])
         )
     assert differences(*censuses) == {}
 
