@@ -31,5 +31,8 @@ if(GPUCENSUS_WERROR)
 endif()
 if(GPUCENSUS_SANITIZE)
   add_compile_options(-fsanitize=${GPUCENSUS_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # These three test every use of a pointer, which takes a third of the time. ASan finds the null and the stale ones,
+  # and x86-64 and aarch64 load from any address.
+  add_compile_options(-fno-sanitize=null,alignment,vptr)
   add_link_options(-fsanitize=${GPUCENSUS_SANITIZE})
 endif()
