@@ -113,9 +113,7 @@ def test_a_scan_of_the_stand_in(machines, tmp_path, name):
             "LD_PRELOAD": stand_in / "libstandin_host.so",
             "SLURMD_NODENAME": "node",
         }
-        censuses.append(
-            machine.make(*options, env=[f"{key}={value}" for key, value in variables.items()])
-        )
+        censuses.append(machine.make(*options, env=[f"{key}={value}" for key, value in variables.items()]))
     assert differences(*censuses) == {}
 
 
