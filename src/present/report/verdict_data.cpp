@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/time.hpp"
 #include "census/slow_sms.hpp"
 #include "fleet/peers/slow.hpp"
 #include "present/report/headline.hpp"
@@ -40,7 +41,7 @@ json findings_data(const std::vector<audit::Finding>& found, const ReportContent
     findings.push_back({{"rule", finding.rule},
                         {"severity", finding.waived ? "waived" : name_of(finding.severity)},
                         {"change", name_of(finding.change)},
-                        {"since", printable(finding.since.substr(0, 10))},
+                        {"since", printable(day_of(finding.since))},
                         {"place", printable(finding.place)},
                         {"message", printable(finding.message)},
                         {"remedy", printable(finding.remedy)},
