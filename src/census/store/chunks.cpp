@@ -3,8 +3,9 @@
 #include <zlib.h>
 
 #include <cstdint>
-#include <memory>
-#include <new>
+#include <utility>
+
+#include "base/deflate.hpp"
 
 namespace gpucensus::inline census::h5 {
 namespace {
@@ -18,22 +19,6 @@ std::string shuffled(const std::string& plain, std::size_t value_bytes) {
     for (std::size_t value = 0; value < count; ++value) to[value] = from[value * value_bytes];
   }
   return planes;
-}
-
-std::string deflated(std::string& plain, int strategy) {
-  constexpr int usual_memory_level = 8;
-  z_stream stream{};
-  if (deflateInit2(&stream, deflate_level, Z_DEFLATED, MAX_WBITS, usual_memory_level, strategy) != Z_OK)
-    throw std::bad_alloc();
-  const std::size_t bound = deflateBound(&stream, plain.size());
-  const auto packed = std::make_unique_for_overwrite<char[]>(bound);  // NOLINT(*-c-arrays)
-  stream.next_in = reinterpret_cast<Bytef*>(plain.data());
-  stream.avail_in = static_cast<uInt>(plain.size());
-  stream.next_out = reinterpret_cast<Bytef*>(packed.get());
-  stream.avail_out = static_cast<uInt>(bound);
-  deflate(&stream, Z_FINISH);
-  deflateEnd(&stream);
-  return {packed.get(), stream.total_out};
 }
 
 // HDF5's variant: big-endian words, and sums from 1 to 65535 once they have left 0.
@@ -53,7 +38,8 @@ std::uint32_t fletcher32(std::string_view bytes) {
 
 std::string pack_chunk(std::string plain, const Packing& packing) {
   if (packing.shuffled_bytes > 0) plain = shuffled(plain, packing.shuffled_bytes);
-  std::string packed = deflated(plain, packing.is_noisy ? Z_RLE : Z_DEFAULT_STRATEGY);
+  std::string packed =
+      deflated(std::move(plain), deflate_level, packing.is_noisy ? Z_RLE : Z_DEFAULT_STRATEGY);
   const std::uint32_t checksum = fletcher32(packed);
   for (unsigned shift = 0; shift < 32; shift += 8) packed.push_back(static_cast<char>(checksum >> shift));
   return packed;
